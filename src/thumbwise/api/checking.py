@@ -12,9 +12,10 @@ from thumbwise.api import deriving
 from thumbwise.core.errors import InputError, ThumbwiseError
 from thumbwise.core.files import StrPath
 from thumbwise.core.findings import Finding, Place
+from thumbwise.core.gate_settings import GateSettings
 from thumbwise.core.jsonfiles import JsonFile
 from thumbwise.core.progress import say
-from thumbwise.core.settings import GateSettings, Settings
+from thumbwise.core.settings import Settings
 from thumbwise.core.tables import column_name, read_table, readings_of
 from thumbwise.curate import holdout
 from thumbwise.curate.candidates import Candidate

@@ -6,9 +6,10 @@ from thumbwise.api.improving import Improvement, improve
 from thumbwise.api.workspace import Workspace
 from thumbwise.core.errors import ThumbwiseError, require_local
 from thumbwise.core.files import StrPath
+from thumbwise.core.gate_settings import GateSettings
 from thumbwise.core.progress import say
 from thumbwise.core.runs import make_workspace
-from thumbwise.core.settings import GateSettings, Settings, load_settings
+from thumbwise.core.settings import Settings, load_settings
 from thumbwise.sample import Sample, write_sample
 
 DEMO_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"

@@ -8,10 +8,10 @@ from thumbwise.api.training import training_of
 from thumbwise.core.digests import digest
 from thumbwise.core.errors import DownloadError
 from thumbwise.core.files import write_json, write_jsonl, write_text
+from thumbwise.core.gate_settings import GateSettings
 from thumbwise.core.progress import say
 from thumbwise.core.records import Record
 from thumbwise.core.runs import ITEMS_FILE, REPORT_FILE, SUMMARY_FILE, open_run
-from thumbwise.core.settings import GateSettings
 from thumbwise.curate import holdout
 from thumbwise.engine import open_engine
 from thumbwise.evaluate.tasks import Task, TaskOptions, prepare_task

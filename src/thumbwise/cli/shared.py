@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
+Model = Annotated[str, Parameter(help="A Hugging Face name, a folder or a training run's id.")]
 Switch = Annotated[bool, Parameter(negative=(), show_default=False)]
 
 # Chat text must not be able to move the cursor or retitle the terminal.

@@ -12,6 +12,7 @@ from msgspec import Meta
 from thumbwise.core.assistant_settings import AssistantSettings
 from thumbwise.core.errors import InputError, ThumbwiseError
 from thumbwise.core.files import open_text
+from thumbwise.core.gate_settings import GateSettings
 from thumbwise.core.privacy_settings import PrivacySettings
 from thumbwise.core.records import Record
 from thumbwise.core.server_settings import ServerSettings
@@ -32,21 +33,6 @@ class Selection(Record, forbid_unknown_fields=True):
     until: date | None = None
     written_by: tuple[str, ...] = ()
     """Keep only what these models wrote, and corrections of it."""
-
-
-class GateSettings(Record, forbid_unknown_fields=True):
-    max_loss_points: Annotated[float, Meta(ge=0, le=100)] = 3.0
-    """A candidate is promoted only if a larger loss on each benchmark is ruled out."""
-    reply_tokens: Annotated[int, Meta(ge=1)] = 512
-    """The most that a model may write for a held-out question."""
-    questions: Annotated[int, Meta(ge=1)] = 1000
-    """The most held-out questions to ask."""
-    benchmarks: tuple[str, ...] = ("drop",)
-    data: str | None = None
-    """The benchmarks' questions, as for `eval --data`. Without it they are downloaded."""
-    shots_from: str | None = None
-    limit: Annotated[int, Meta(ge=1)] = 1000
-    """The most items of each benchmark."""
 
 
 class Settings(Record, forbid_unknown_fields=True):

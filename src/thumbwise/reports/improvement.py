@@ -1,9 +1,9 @@
 """The report of a training run, and of a comparison between two models."""
 
 from thumbwise.core.findings import Finding
+from thumbwise.core.gate_settings import GateSettings
 from thumbwise.core.ledger import BUCKETS, HOLDS, Status
 from thumbwise.core.records import Record
-from thumbwise.core.settings import GateSettings
 from thumbwise.gate.comparison import Comparison
 from thumbwise.reports.charts import loss_curve, scale
 from thumbwise.reports.page import render

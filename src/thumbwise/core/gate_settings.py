@@ -1,0 +1,22 @@
+"""The `[gate]` table of the settings."""
+
+from typing import Annotated
+
+from msgspec import Meta
+
+from thumbwise.core.records import Record
+
+
+class GateSettings(Record, forbid_unknown_fields=True):
+    max_loss_points: Annotated[float, Meta(ge=0, le=100)] = 3.0
+    """A candidate is promoted only if a larger loss on each benchmark is ruled out."""
+    reply_tokens: Annotated[int, Meta(ge=1)] = 512
+    """The most that a model may write for a held-out question."""
+    questions: Annotated[int, Meta(ge=1)] = 1000
+    """The most held-out questions to ask."""
+    benchmarks: tuple[str, ...] = ("drop",)
+    data: str | None = None
+    """The benchmarks' questions, as for `eval --data`. Without it they are downloaded."""
+    shots_from: str | None = None
+    limit: Annotated[int, Meta(ge=1)] = 1000
+    """The most items of each benchmark."""
