@@ -25,7 +25,7 @@ from thumbwise.engine.local.tree import PrefixTree
 from thumbwise.train import losses, rehearsal
 from thumbwise.train.adapters import add_adapter
 from thumbwise.train.items import Item, shuffled_batches, tokenize
-from thumbwise.train.loop import Learner
+from thumbwise.train.learner import Learner
 from thumbwise.train.recipe import train
 from thumbwise.train.stages import Stages
 

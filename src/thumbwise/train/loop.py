@@ -1,23 +1,14 @@
 """The one training loop."""
 
 import math
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from functools import partial
-from typing import Any
+from collections.abc import Sequence
 
 import torch
-from accelerate import Accelerator
-from peft import PeftModel
-from torch.utils.checkpoint import checkpoint
-from transformers.modeling_layers import GradientCheckpointingLayer
 
 from thumbwise.core.errors import ThumbwiseError
 from thumbwise.core.progress import progress
-from thumbwise.engine.local.linear import speed_up_training
-from thumbwise.engine.local.templates import Tokens
-from thumbwise.engine.local.tree import PrefixTree
 from thumbwise.train.items import Batch
+from thumbwise.train.learner import Learner
 from thumbwise.train.losses import Objective
 from thumbwise.train.results import Step
 
@@ -25,83 +16,34 @@ _WARMUP_SHARE = 0.05
 _MAX_GRADIENT_NORM = 1.0
 
 
-class Learner:
-    """An adapter in training. The model stays in evaluation mode, so that dropout is off."""
-
-    def __init__(self, model: PeftModel, tree: PrefixTree, row_tokens: int) -> None:
-        self.model = model.eval()
-        self._tree = tree
-        self._row_tokens = row_tokens
-        self._accelerator = Accelerator()
-        if self._accelerator.num_processes > 1:
-            raise ThumbwiseError("Training runs on one device.", "Start it without a launcher.")
-        self._recompute = False
-        speed_up_training(model)
-        for layer in model.modules():
-            if isinstance(layer, GradientCheckpointingLayer):
-                layer.forward = partial(self._run_layer, layer.forward)
-
-    def fit(
-        self, label: str, batches: Sequence[Batch], objective: Objective, learning_rate: float
-    ) -> tuple[Step, ...]:
-        """One step for each batch. The rate rises for a few steps, then falls linearly."""
-        weights = [weight for weight in self.model.parameters() if weight.requires_grad]
-        optimizer = torch.optim.AdamW(weights, lr=learning_rate, weight_decay=0, fused=True)
-        total, warmup = len(batches), math.ceil(_WARMUP_SHARE * len(batches))
-        schedule = torch.optim.lr_scheduler.LambdaLR(
-            optimizer, lambda done: min((done + 1) / warmup, (total - done) / (total - warmup + 1))
-        )
-        steps = []
-        with progress(label, total) as advance:
-            for number, batch in enumerate(batches, 1):
-                step = self.accumulate(batch, objective)
-                norm = float(self._accelerator.clip_grad_norm_(weights, _MAX_GRADIENT_NORM))
-                if not (math.isfinite(step.loss) and math.isfinite(norm)):
-                    raise ThumbwiseError(
-                        f"{label} stopped at step {number} of {total}: "
-                        "the loss or its gradient is not a finite number.",
-                        'Under [train], lower the learning rate or set precision = "float32".',
-                    )
-                optimizer.step()
-                schedule.step()
-                optimizer.zero_grad()
-                steps.append(step)
-                advance(note=f"loss {step.loss:.3f}")
-        return tuple(steps)
-
-    def accumulate(self, batch: Batch, objective: Objective) -> Step:
-        """Add the batch's gradient, one row at a time."""
-        totals: dict[str, float] = defaultdict(float)
-        for row, logprobs in self._rows(batch):
-            shares = objective(logprobs, row, batch)
-            self._accelerator.backward(shares["loss"])
-            for name, share in shares.items():
-                totals[name] += share.item()
-        return Step(**totals)
-
-    @torch.no_grad()
-    def logprobs(self, batches: Sequence[Batch]) -> dict[tuple[Tokens, ...], list[float]]:
-        """Of each item's sides, as the model is now."""
-        found: dict[tuple[Tokens, ...], list[float]] = {}
-        with progress("DPO reference", len(batches)) as advance:
-            for batch in batches:
-                for row, logprobs in self._rows(batch):
-                    found.update(zip([item.sides for item in row], logprobs.tolist(), strict=True))
-                advance()
-        return found
-
-    def _rows(self, batch: Batch) -> Iterator[tuple[Batch, torch.Tensor]]:
-        tree = self._tree
-        for indices in tree.rows([item.sides for item in batch], self._row_tokens):
-            row = [batch[index] for index in indices]
-            # Only an item that is alone in its row can exceed the budget.
-            self._recompute = sum(len(side.ids) for side in row[0].sides) > self._row_tokens
-            with torch.autocast(tree.device.type, torch.bfloat16, tree.dtype == torch.bfloat16):
-                logprobs = tree.logprobs(self.model, [side for item in row for side in item.sides])
-            yield row, logprobs.view(len(row), -1)
-
-    def _run_layer(self, forward: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
-        """In a row over the budget, activations are computed again on the way back, not kept."""
-        if self._recompute and torch.is_grad_enabled():
-            return checkpoint(forward, *args, use_reentrant=False, **kwargs)
-        return forward(*args, **kwargs)
+def fit(
+    learner: Learner,
+    label: str,
+    batches: Sequence[Batch],
+    objective: Objective,
+    learning_rate: float,
+) -> tuple[Step, ...]:
+    """One step for each batch. The rate rises for a few steps, then falls linearly."""
+    weights = [weight for weight in learner.model.parameters() if weight.requires_grad]
+    optimizer = torch.optim.AdamW(weights, lr=learning_rate, weight_decay=0, fused=True)
+    total, warmup = len(batches), math.ceil(_WARMUP_SHARE * len(batches))
+    schedule = torch.optim.lr_scheduler.LambdaLR(
+        optimizer, lambda done: min((done + 1) / warmup, (total - done) / (total - warmup + 1))
+    )
+    steps = []
+    with progress(label, total) as advance:
+        for number, batch in enumerate(batches, 1):
+            step = learner.accumulate(batch, objective)
+            norm = float(torch.nn.utils.clip_grad_norm_(weights, _MAX_GRADIENT_NORM))
+            if not (math.isfinite(step.loss) and math.isfinite(norm)):
+                raise ThumbwiseError(
+                    f"{label} stopped at step {number} of {total}: "
+                    "the loss or its gradient is not a finite number.",
+                    'Under [train], lower the learning rate or set precision = "float32".',
+                )
+            optimizer.step()
+            schedule.step()
+            optimizer.zero_grad()
+            steps.append(step)
+            advance(note=f"loss {step.loss:.3f}")
+    return tuple(steps)

@@ -17,7 +17,8 @@ from thumbwise.engine.local.tree import PrefixTree
 from thumbwise.train import losses, rehearsal
 from thumbwise.train.adapters import add_adapter, save_adapter
 from thumbwise.train.items import Batch, shuffled_batches, tokenize
-from thumbwise.train.loop import Learner
+from thumbwise.train.learner import Learner
+from thumbwise.train.loop import fit
 from thumbwise.train.results import Stage, Step
 
 _DPO_RATE_SHARE = 0.05
@@ -72,7 +73,7 @@ class Stages:
             items = [*self._targets, *islice(turns, min(each_epoch, len(answers)))]
             batches += shuffled_batches(items, settings.batch_size, rng)
         rate = settings.sft_learning_rate or self._rate
-        steps = self._learner.fit("SFT", batches, losses.sft, rate)
+        steps = fit(self._learner, "SFT", batches, losses.sft, rate)
         return Stage(
             name="sft",
             examples=len(self._targets),
@@ -101,7 +102,7 @@ class Stages:
         if batches:
             # In the rows of the first epoch, so that rounding is the same on both sides.
             objective = losses.Dpo(settings.dpo_beta, self._learner.logprobs(epochs[0]))
-            steps = self._learner.fit("DPO", batches, objective, rate)
+            steps = fit(self._learner, "DPO", batches, objective, rate)
         return Stage(
             name="dpo",
             examples=len(items) if steps else 0,

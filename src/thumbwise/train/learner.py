@@ -1,0 +1,70 @@
+"""Running a batch through the model, one row at a time."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import Any
+
+import torch
+from peft import PeftModel
+from torch.utils.checkpoint import checkpoint
+from transformers.modeling_layers import GradientCheckpointingLayer
+
+from thumbwise.core.progress import progress
+from thumbwise.engine.local.linear import speed_up_training
+from thumbwise.engine.local.templates import Tokens
+from thumbwise.engine.local.tree import PrefixTree
+from thumbwise.train.items import Batch
+from thumbwise.train.losses import Objective
+from thumbwise.train.results import Step
+
+
+class Learner:
+    """An adapter in training. The model stays in evaluation mode, so that dropout is off."""
+
+    def __init__(self, model: PeftModel, tree: PrefixTree, row_tokens: int) -> None:
+        self.model = model.eval()
+        self._tree = tree
+        self._row_tokens = row_tokens
+        self._recompute = False
+        speed_up_training(model)
+        for layer in model.modules():
+            if isinstance(layer, GradientCheckpointingLayer):
+                layer.forward = partial(self._run_layer, layer.forward)
+
+    def accumulate(self, batch: Batch, objective: Objective) -> Step:
+        """Add the batch's gradient, one row at a time."""
+        totals: dict[str, float] = defaultdict(float)
+        for row, logprobs in self._rows(batch):
+            shares = objective(logprobs, row, batch)
+            shares["loss"].backward()
+            for name, share in shares.items():
+                totals[name] += share.item()
+        return Step(**totals)
+
+    @torch.no_grad()
+    def logprobs(self, batches: Sequence[Batch]) -> dict[tuple[Tokens, ...], list[float]]:
+        """Of each item's sides, as the model is now."""
+        found: dict[tuple[Tokens, ...], list[float]] = {}
+        with progress("DPO reference", len(batches)) as advance:
+            for batch in batches:
+                for row, logprobs in self._rows(batch):
+                    found.update(zip([item.sides for item in row], logprobs.tolist(), strict=True))
+                advance()
+        return found
+
+    def _rows(self, batch: Batch) -> Iterator[tuple[Batch, torch.Tensor]]:
+        tree = self._tree
+        for indices in tree.rows([item.sides for item in batch], self._row_tokens):
+            row = [batch[index] for index in indices]
+            # Only an item that is alone in its row can exceed the budget.
+            self._recompute = sum(len(side.ids) for side in row[0].sides) > self._row_tokens
+            with torch.autocast(tree.device.type, torch.bfloat16, tree.dtype == torch.bfloat16):
+                logprobs = tree.logprobs(self.model, [side for item in row for side in item.sides])
+            yield row, logprobs.view(len(row), -1)
+
+    def _run_layer(self, forward: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+        """In a row over the budget, activations are computed again on the way back, not kept."""
+        if self._recompute and torch.is_grad_enabled():
+            return checkpoint(forward, *args, use_reentrant=False, **kwargs)
+        return forward(*args, **kwargs)
