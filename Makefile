@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 CPU_TORCH := torch==2.13.0+cpu
 
-.PHONY: install demo test lint
+.PHONY: install demo test lint bench
 
 install: .venv/installed
 
@@ -18,6 +18,10 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# For example: make bench ARGS="drop choices --json figures.json"
+bench: .venv/installed-bench
+	$(BIN)/python -m benchmarks.peers $(ARGS)
+
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
@@ -32,5 +36,9 @@ $(BIN)/python:
 	@touch $@
 
 .venv/installed-dev: .venv/installed
-	$(BIN)/pip install -qq -e ".[local,postgres,dev]"
+	$(BIN)/pip install -qq -e ".[local,postgres,ray,dev]"
+	@touch $@
+
+.venv/installed-bench: .venv/installed
+	$(BIN)/pip install -qq -e ".[local,bench]"
 	@touch $@

@@ -1,0 +1,1 @@
+"""Thumbwise beside the tools that people use now: `make bench`, or `python -m benchmarks.peers`."""
