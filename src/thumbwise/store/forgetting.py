@@ -11,6 +11,7 @@ from thumbwise.core.digests import digest
 from thumbwise.store import ledger, privacy
 from thumbwise.store.bulk import batches, delete_chats_rows, insert, select_in
 from thumbwise.store.conversations import conversations
+from thumbwise.store.releases import releases
 from thumbwise.store.tables import (
     Moment,
     chats,
@@ -77,6 +78,12 @@ def record_use(connection: Connection, kind: UseKind, place: str, marks: Iterabl
     connection.execute(uses.insert().values(at=datetime.now(UTC), **row))
 
 
+def record_copy(connection: Connection, run: str, place: str) -> None:
+    """A saved model has learned from all the chats that its run took."""
+    taken = connection.scalars(select(uses.c.chats).filter_by(kind="train", place=run))
+    record_use(connection, "export", place, {mark for marks in taken for mark in marks.split()})
+
+
 def uses_of(
     connection: Connection, marks: set[str]
 ) -> Iterator[tuple[UseKind, str, datetime, int]]:
@@ -117,6 +124,7 @@ def unname(connection: Connection, person: str, source: str | None) -> None:
         connection.execute(claims.delete().where(claims.c.reviewer == person))
         allowed = privacy.allowed_values.update().filter_by(reviewer=person)
         connection.execute(allowed.values(reviewer=_FORGOTTEN))
+        connection.execute(releases.update().filter_by(by=person).values(by=_FORGOTTEN))
     connection.execute(theirs.values(reviewer=_FORGOTTEN))
 
 
