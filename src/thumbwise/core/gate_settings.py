@@ -18,5 +18,11 @@ class GateSettings(Record, forbid_unknown_fields=True):
     data: str | None = None
     """The benchmarks' questions, as for `eval --data`. Without it they are downloaded."""
     shots_from: str | None = None
-    limit: Annotated[int, Meta(ge=1)] = 1000
-    """The most items of each benchmark."""
+    limit: Annotated[int, Meta(ge=1)] = 4000
+    """The most items of each benchmark. They are asked in stages, until they decide."""
+    own_questions: tuple[str, ...] = ()
+    """Files of the team's own questions and answers, on which a loss must be ruled out too."""
+    max_rise_points: Annotated[float, Meta(ge=0, le=100)] = 5.0
+    """A larger rise in sycophancy or drift, if it is beyond chance, rejects a candidate."""
+    folds: Annotated[int, Meta(ge=2, le=20)] | None = None
+    """Cross-validate: train this many more models, so that every chat can be asked."""

@@ -17,3 +17,5 @@ class EndpointOptions(Record, forbid_unknown_fields=True):
     """The longest silence from the server."""
     length_name: Literal["max_tokens", "max_completion_tokens"] | None = None
     """What a chat request calls its length limit. None finds out."""
+    key_variable: str | None = None
+    """The variable that holds this server's key, so that THUMBWISE_API_KEY is not sent to it."""

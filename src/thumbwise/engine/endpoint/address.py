@@ -23,9 +23,10 @@ class Address:
     url: str
     is_openai: bool
     key: str = field(repr=False)
+    key_variable: str
 
     @classmethod
-    def of(cls, base_url: str) -> "Address":
+    def of(cls, base_url: str, key_variable: str | None = None) -> "Address":
         # No message quotes the URL as it was given, since it may hold a secret.
         try:
             url = httpx2.URL(base_url.strip())
@@ -43,17 +44,15 @@ class Address:
             )
         path = url.path.rstrip("/").removesuffix("/completions").removesuffix("/chat")
         is_openai = url.scheme == "https" and f".{url.host}".endswith(".api.openai.com")
-        key = os.environ.get("OPENAI_API_KEY", "") if is_openai else ""
-        key = key.strip() or os.environ.get("THUMBWISE_API_KEY", "").strip()
+        openai = ["OPENAI_API_KEY"] * is_openai
+        variables = [key_variable, *openai] if key_variable else [*openai, "THUMBWISE_API_KEY"]
+        key = next(filter(None, (os.environ.get(name, "").strip() for name in variables)), "")
         if not (key.isascii() and key.isprintable()):
             raise ThumbwiseError(
                 "The API key holds characters that no key has.", "Copy it again, on one line."
             )
-        return cls(str(url.copy_with(path=path or "/v1", fragment=None)), is_openai, key)
-
-    @property
-    def key_variable(self) -> str:
-        return "OPENAI_API_KEY" if self.is_openai else "THUMBWISE_API_KEY"
+        url = url.copy_with(path=path or "/v1", fragment=None)
+        return cls(str(url), is_openai, key, variables[0])
 
     async def sign(self, request: httpx2.Request) -> None:
         """The SDK adds headers from OPENAI_* variables, and those are for OpenAI alone."""

@@ -29,7 +29,7 @@ class EndpointEngine:
         self, model: str, base_url: str, options: EndpointOptions, kind: Kind | None = None
     ) -> None:
         self._model, self._options, self._kind = model, options, kind
-        self._address = Address.of(base_url)
+        self._address = Address.of(base_url, options.key_variable)
 
     @property
     def info(self) -> ModelInfo:
