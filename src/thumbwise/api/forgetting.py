@@ -1,5 +1,6 @@
 """Erasing a chat or a rater for good, and keeping them out of whatever arrives later."""
 
+import shutil
 from collections.abc import Container, Sequence
 from datetime import datetime
 from pathlib import Path
@@ -13,7 +14,7 @@ from thumbwise.api import deriving
 from thumbwise.core.errors import NotFoundError, ThumbwiseError
 from thumbwise.core.files import write_json, write_text
 from thumbwise.core.records import Chat, Rating, Record
-from thumbwise.core.runs import ITEMS_FILE, REPORT_FILE, SUMMARY_FILE
+from thumbwise.core.runs import ITEMS_FILE, OUTGOING_FOLDER, REPORT_FILE, SUMMARY_FILE
 from thumbwise.store import facts, forgetting, groups
 from thumbwise.store.bulk import batches
 
@@ -30,7 +31,7 @@ _REMOVED_REPORT = """<!doctype html>
 class Use(Record):
     kind: forgetting.UseKind
     place: str
-    """An export's folder, or a run's id."""
+    """An export's folder, an upload's files and service, or a run's id."""
     at: datetime
     chats: int
     """How many of the chats concerned it took."""
@@ -82,6 +83,8 @@ def forget(
         for kind, run, _, _ in forgetting.uses_of(connection, erased):
             if kind in ("gate", "replies"):
                 _remove_text(workspace.runs / run)
+        # An upload that was killed leaves its files behind.
+        shutil.rmtree(workspace.path / OUTGOING_FOLDER, ignore_errors=True)
     database.purge()
     return replace(report, examples=changes)
 

@@ -3,6 +3,8 @@
 from thumbwise.api.deriving import ExampleChanges
 from thumbwise.api.forgetting import Forgotten
 from thumbwise.api.gating import Gated
+from thumbwise.api.hosted import Quote
+from thumbwise.api.hosted_upload import Upload
 from thumbwise.api.importing import ImportReport
 from thumbwise.api.improving import Improvement
 from thumbwise.api.privacy import PrivacyList
@@ -11,6 +13,7 @@ from thumbwise.core.findings import Finding
 from thumbwise.curate.explaining import Explanation, ReviewItem
 from thumbwise.reports.improvement import Trained
 from thumbwise.targets import Dataset
+from thumbwise.train.hosted.records import Hosted
 
 __all__ = [
     "Dataset",
@@ -19,11 +22,14 @@ __all__ = [
     "Finding",
     "Forgotten",
     "Gated",
+    "Hosted",
     "ImportReport",
     "Improvement",
     "PrivacyList",
+    "Quote",
     "ReviewItem",
     "ReviewList",
     "ReviewReport",
     "Trained",
+    "Upload",
 ]

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from thumbwise.api.accounts import Accounts
     from thumbwise.api.forgetting import Forgotten
     from thumbwise.api.gating import Gated
+    from thumbwise.api.hosted import HostedTraining
     from thumbwise.api.importing import ImportReport
     from thumbwise.api.improving import Improvement
     from thumbwise.api.overview import Overview
@@ -180,6 +181,13 @@ class Workspace:
         from thumbwise.api.training import train
 
         return train(self, model)
+
+    @property
+    def hosted(self) -> HostedTraining:
+        """Training on Together's machines, for a price."""
+        from thumbwise.api.hosted import HostedTraining
+
+        return HostedTraining(self)
 
     def gate(self, baseline: str, candidate: str, *, base_url: str | None = None) -> Gated:
         """Compare two models, local or at `base_url`, on the held-out chats and the benchmarks."""

@@ -29,6 +29,7 @@ _COMMANDS = {
     "token": ("serve:token", "Create, list or revoke bearer tokens."),
     "people": ("serve:people", "Invite people, or let one back in."),
     "train": ("train:train", "Train an adapter: SFT, then DPO."),
+    "hosted": ("hosted:app", "Train on Together's machines, for a price."),
     "gate": ("gate:gate", "Compare two models and give a verdict."),
     "eval": ("evaluate:evaluate", "Run benchmarks on a model."),
     "score": ("score:score", "Rescore saved generations."),

@@ -19,6 +19,7 @@ DECLINED = 1
 _REPLIES_SHOWN = 3
 _STILL_THERE = {
     "export": "still has the data: delete it, and export again",
+    "upload": "may hold the data: cancel the run, and delete its files and models there",
     "train": "has learned from the data: delete the run, and train again",
     "gate": "was judged on the data",
     "replies": "answered questions from the data",

@@ -23,7 +23,7 @@ from thumbwise.store.tables import (
     ratings,
 )
 
-UseKind = Literal["export", "train", "gate", "replies"]
+UseKind = Literal["export", "upload", "train", "gate", "replies"]
 
 _FORGOTTEN = "a forgotten person"
 

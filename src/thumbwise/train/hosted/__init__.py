@@ -1,0 +1,1 @@
+"""Training on Together's machines. Nothing here imports PyTorch."""
