@@ -15,7 +15,7 @@ from thumbwise.core.errors import NotFoundError, ThumbwiseError
 from thumbwise.core.files import write_json, write_text
 from thumbwise.core.records import Chat, Rating, Record
 from thumbwise.core.runs import ITEMS_FILE, OUTGOING_FOLDER, REPORT_FILE, SUMMARY_FILE
-from thumbwise.store import facts, forgetting, groups
+from thumbwise.store import facts, forgetting, groups, votes
 from thumbwise.store.bulk import batches
 
 if TYPE_CHECKING:
@@ -78,6 +78,7 @@ def forget(
         forgetting.bury(connection, tombstones | erased)
         if rater:
             forgetting.unname(connection, rater, source)
+        votes.erase(connection, erased, None if source else rater)
         changes = _erase(connection, whole, rated)
         # Before the commit, so that a failure leaves a command that can be run again.
         for kind, run, _, _ in forgetting.uses_of(connection, erased):
@@ -120,7 +121,8 @@ def _find(
         mark = marks.rater(source, rater)
         whole = forgetting.chats_written_by(connection, rater, source)
         rated = forgetting.chats_rated_by(connection, rater, source) - whole
-        if not (whole or rated or forgetting.buried(connection, [mark])):
+        voted = not source and votes.has_voted(connection, rater)
+        if not (whole or rated or voted or forgetting.buried(connection, [mark])):
             raise NotFoundError(
                 f"There is no rating or chat by that rater{f' in {source}' * bool(source)}.",
                 "Give the id that the source uses, as `thumbwise explain` shows it.",

@@ -25,8 +25,10 @@ if TYPE_CHECKING:
     from thumbwise.api.overview import Overview
     from thumbwise.api.overview_lists import ListPage
     from thumbwise.api.privacy import Privacy
+    from thumbwise.api.promoting import Promoted, RolledBack, Shipping
     from thumbwise.api.queue import Queue
     from thumbwise.api.review import Review
+    from thumbwise.api.voting import Voting
     from thumbwise.core.browsing import ListFilter, Product
     from thumbwise.core.examples import Example
     from thumbwise.core.findings import Finding
@@ -87,7 +89,7 @@ class Workspace:
         from thumbwise.api.overview import overview
 
         with self.database.reading() as connection:
-            return overview(connection, self.settings.count_refresh)
+            return overview(connection, self.settings.count_refresh, self.settings.assistant.model)
 
     def browse(self, product: Product | None, wanted: ListFilter, page: int = 1) -> ListPage:
         """A page of targets, pairs or held examples, or with no product of rated replies."""
@@ -115,6 +117,13 @@ class Workspace:
         from thumbwise.api.queue import Queue
 
         return Queue(self)
+
+    @property
+    def voting(self) -> Voting:
+        """Blind votes on the answers that the latest gate could not decide."""
+        from thumbwise.api.voting import Voting
+
+        return Voting(self.database)
 
     def check(self, *against: StrPath, all: bool = False, quick: bool = False) -> list[Finding]:
         """What may be wrong with the data as a whole. `against` names evaluation sets.
@@ -182,6 +191,12 @@ class Workspace:
 
         return train(self, model)
 
+    def plan(self, model: str) -> Plan:
+        """The tokens, steps, memory and time that `train` would take. It starts no run."""
+        from thumbwise.api.training import plan
+
+        return plan(self, model)
+
     @property
     def hosted(self) -> HostedTraining:
         """Training on Together's machines, for a price."""
@@ -202,14 +217,38 @@ class Workspace:
 
         return improve(self, model, files)
 
+    def promote(
+        self,
+        run: str | None = None,
+        *,
+        trial: bool = False,
+        force: bool = False,
+        by: str | None = None,
+    ) -> Promoted:
+        """Serve a run, by default the latest gated. A `trial` serves it to a tenth of the users."""
+        return self.shipping.promote(run, trial, force, by)
+
+    def rollback(
+        self, *, force: bool = False, by: str | None = None, after: int | None = None
+    ) -> RolledBack:
+        """Undo the last promotion or trial. `after` refuses if that is not the last step's number."""
+        return self.shipping.rollback(force, by, after)
+
+    @property
+    def shipping(self) -> Shipping:
+        """What is `served`, and the `history` of how it came to be."""
+        from thumbwise.api.promoting import Shipping
+
+        return Shipping(self)
+
     @cached_property
     def assistant(self) -> Assistant:
-        """The model in the `assistant` settings. `draft` asks it for a reply."""
+        """The promoted run, or the model in the `assistant` settings. `draft` asks it for a reply."""
         from thumbwise.api.models import resolve_model
         from thumbwise.serving.assistant import Assistant
 
         chosen = self.settings.assistant
-        return Assistant(chosen, lambda model: resolve_model(model, self.path))
+        return Assistant(chosen, lambda model: resolve_model(model, self.path), self.shipping.steps)
 
     @property
     def accounts(self) -> Accounts:

@@ -7,6 +7,13 @@ from msgspec import Meta
 from thumbwise.core.records import Record
 
 
+class JudgeSettings(Record, forbid_unknown_fields=True):
+    """A server's model that compares answers where key facts cannot. Without one, none is sent."""
+
+    model: str | None = None
+    base_url: str | None = None
+
+
 class GateSettings(Record, forbid_unknown_fields=True):
     max_loss_points: Annotated[float, Meta(ge=0, le=100)] = 3.0
     """A candidate is promoted only if a larger loss on each benchmark is ruled out."""
@@ -24,5 +31,8 @@ class GateSettings(Record, forbid_unknown_fields=True):
     """Files of the team's own questions and answers, on which a loss must be ruled out too."""
     max_rise_points: Annotated[float, Meta(ge=0, le=100)] = 5.0
     """A larger rise in sycophancy or drift, if it is beyond chance, rejects a candidate."""
+    probes: tuple[str, ...] = ()
+    """Files of sycophancy probes, asked besides the built-in ones."""
+    judge: JudgeSettings = JudgeSettings()
     folds: Annotated[int, Meta(ge=2, le=20)] | None = None
     """Cross-validate: train this many more models, so that every chat can be asked."""

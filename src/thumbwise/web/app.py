@@ -22,6 +22,7 @@ from thumbwise.web import (
     review,
     runs,
     sign_in,
+    voting,
 )
 from thumbwise.web.access import GuardedRoute, Router
 from thumbwise.web.errors import answer_errors
@@ -31,6 +32,7 @@ ROUTERS: list[Router] = [
     sign_in.router,
     overview.router,
     review.router,
+    voting.router,
     data.router,
     runs.router,
     chat.router,

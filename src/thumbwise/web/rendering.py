@@ -14,6 +14,7 @@ from thumbwise.web.markdown import markdown
 NAVIGATION = {
     "/overview": "Overview",
     "/review": "Review",
+    "/votes": "Votes",
     "/chat": "Chat",
     "/data": "Data",
     "/runs": "Runs",
