@@ -14,7 +14,7 @@ from thumbwise.web.access import Router
 # What each role may reach, written apart from the routes. Any other path is for reviewers or more.
 OPEN = r"/healthz|/sign-in|/join/\{secret\}"
 RATERS = r"/|/(account|sign-out|docs|openapi\.json)|/(chat|v1|api/chats|api/ratings)(/.*)?"
-ADMINS = r"/people(/.*)?"
+ADMINS = r"(/api)?/improve(/.*)?|/people(/.*)?"
 
 
 def calls():

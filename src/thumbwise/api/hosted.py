@@ -16,7 +16,7 @@ from thumbwise.core.errors import NotFoundError, ThumbwiseError, require_extra
 from thumbwise.core.files import write_json
 from thumbwise.core.progress import say
 from thumbwise.core.records import Record
-from thumbwise.core.runs import SUMMARY_FILE, open_run, read_run
+from thumbwise.core.runs import EXAMPLES_FILE, SUMMARY_FILE, open_run, read_run
 from thumbwise.curate import holdout
 from thumbwise.train.hosted.recipes import fitted, wanted
 from thumbwise.train.hosted.records import (
@@ -33,7 +33,6 @@ if TYPE_CHECKING:
     from thumbwise.train.hosted.service import Service
 
 _URL = "https://api.together.ai/v1"
-_EXAMPLES_FILE = "examples.json"
 
 
 class Quote(Record):
@@ -145,7 +144,7 @@ class HostedTraining:
             cause = "Something was forgotten meanwhile, so nothing was uploaded."
             raise ThumbwiseError(cause, "Run the same command again.") from None
         examples = outgoing.examples
-        write_json(folder / _EXAMPLES_FILE, {e.id: holdout.question_of(e) for e in examples})
+        write_json(folder / EXAMPLES_FILE, {e.id: holdout.question_of(e) for e in examples})
         place = f"{' and '.join(path.name for path in paths.values())} at {outgoing.upload.url}"
         record_use(self._workspace, "upload", place, (e.chat_digest for e in examples))
         return paths
@@ -175,7 +174,7 @@ def seen_by(runs: Path, model: str) -> set[str]:
         # Together keeps a job's suffix in the names of its model and of that model's endpoints.
         marks = [m for s in read_hosted(folder).stages for m in (s.suffix, s.output_model) if m]
         if any(mark in model for mark in marks):
-            seen = (folder / _EXAMPLES_FILE).read_bytes()
+            seen = (folder / EXAMPLES_FILE).read_bytes()
             return set(msgspec.json.decode(seen, type=dict[str, str]).values())
     return set()
 

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from thumbwise.api.hosted import HostedTraining
     from thumbwise.api.importing import ImportReport
     from thumbwise.api.improving import Improvement
+    from thumbwise.api.jobs import Jobs
     from thumbwise.api.overview import Overview
     from thumbwise.api.overview_lists import ListPage
     from thumbwise.api.privacy import Privacy
@@ -240,6 +241,13 @@ class Workspace:
         from thumbwise.api.promoting import Shipping
 
         return Shipping(self)
+
+    @property
+    def jobs(self) -> Jobs:
+        """`improve` in a process of its own, as the web app runs it."""
+        from thumbwise.api.jobs import Jobs
+
+        return Jobs(self)
 
     @cached_property
     def assistant(self) -> Assistant:

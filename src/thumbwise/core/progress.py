@@ -3,7 +3,7 @@
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from typing import Protocol
 
@@ -13,6 +13,17 @@ _SECONDS_BETWEEN_LINES = 20
 
 class Advance(Protocol):
     def __call__(self, steps: int = 1, note: str = "") -> None: ...
+
+
+class Watcher(Protocol):
+    """Takes progress and notes in place of standard error."""
+
+    def say(self, note: str) -> None: ...
+
+    def progress(self, label: str, total: int | None) -> AbstractContextManager[Advance]: ...
+
+
+WATCHER = ContextVar[Watcher | None]("progress_watcher", default=None)
 
 
 @contextmanager
@@ -26,15 +37,18 @@ def show_progress() -> Iterator[None]:
 
 
 def say(note: str) -> None:
-    if _shown.get():
+    if watcher := WATCHER.get():
+        watcher.say(note)
+    elif _shown.get():
         print(note, file=sys.stderr, flush=True)
 
 
 @contextmanager
 def progress(label: str, total: int | None = None) -> Iterator[Advance]:
     """A bar on a terminal, and an occasional line in a log."""
-    if _shown.get() and sys.stderr.isatty():
-        with _bar(label, total) as advance:
+    watcher = WATCHER.get()
+    if watcher or (_shown.get() and sys.stderr.isatty()):
+        with (watcher.progress if watcher else _bar)(label, total) as advance:
             yield advance
         return
     done, last_line = 0, time.monotonic()

@@ -18,6 +18,8 @@ RUN_FILE = "run.json"
 REPORT_FILE = "report.html"
 ITEMS_FILE = "items.jsonl"
 SUMMARY_FILE = "summary.json"
+EXAMPLES_FILE = "examples.json"
+"""The question of each example that a run was trained on, as a digest."""
 OUTGOING_FOLDER = "outgoing"
 """In the workspace: files on their way to a hosted trainer."""
 _PACKAGES = ("thumbwise", "torch", "transformers", "peft", "accelerate")

@@ -14,6 +14,7 @@ from thumbwise.web import (
     api_data,
     chat,
     data,
+    improving,
     openapi,
     overview,
     people,
@@ -34,6 +35,7 @@ ROUTERS: list[Router] = [
     review.router,
     voting.router,
     data.router,
+    improving.router,
     runs.router,
     chat.router,
     api_chats.router,
@@ -51,6 +53,7 @@ def create_app(workspace: Workspace) -> FastAPI:
     app.state.routes = list(routes())
     # Opened now, so that a bad database stops the start and threads do not race to open it.
     workspace.database  # noqa: B018
+    workspace.jobs.resume_interrupted()
     for router in ROUTERS:
         app.include_router(router)
     app.mount("/static", _Static(directory=Path(__file__).with_name("static")))

@@ -17,6 +17,7 @@ NAVIGATION = {
     "/votes": "Votes",
     "/chat": "Chat",
     "/data": "Data",
+    "/improve": "Improve",
     "/runs": "Runs",
     "/privacy": "Privacy",
     "/people": "People",

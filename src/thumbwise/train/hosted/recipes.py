@@ -12,11 +12,18 @@ if TYPE_CHECKING:
     from together.lib.types.fine_tuning import FinetuneTrainingLimits
 
 # The local defaults follow the model's width, which Together does not tell.
-_SFT_EPOCHS, _SFT_RATE, _DPO_RATE = 2, 1e-4, 1e-5
+_SFT_RATE, _DPO_RATE = 1e-4, 1e-5
+_SFT_EPOCHS, _BATCH = 2, 8
 
 
 def wanted(settings: TrainSettings) -> dict[Method, Recipe]:
-    shared = settings.batch_size, settings.rank, settings.seed, settings.dpo_beta
+    skips_sft = settings.dpo_without_sft or settings.sft_epochs == 0
+    if skips_sft or settings.kto_epochs or settings.method == "full":
+        raise ThumbwiseError(
+            "Hosted training is LoRA SFT, then DPO: it has no KTO, full weights or DPO alone.",
+            "Take that out of the [train] settings, or use `thumbwise train`.",
+        )
+    shared = settings.batch_size or _BATCH, settings.rank, settings.seed, settings.dpo_beta
     sft = settings.sft_epochs or _SFT_EPOCHS, settings.sft_learning_rate or _SFT_RATE
     dpo = settings.dpo_epochs, settings.dpo_learning_rate or _DPO_RATE
     recipes = Recipe("sft", *sft, *shared), Recipe("dpo", *dpo, *shared)
