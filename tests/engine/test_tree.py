@@ -108,10 +108,10 @@ def test_a_prefix_is_computed_once_and_logits_only_where_scored():
     model = tiny.build("llama", vocab_size=16)
     tree, seen = PrefixTree.of(model), []
     for module in (model.model.embed_tokens, model.lm_head):
-        module.register_forward_hook(lambda _, __, output: seen.append(output.shape[1]))
+        module.register_forward_hook(lambda _, __, output: seen.append(output.shape[-2]))
     prompt, scored = (3,) * 20, (False,) * 20 + (True,) * 3
     tree.logprobs(model, [Tokens((*prompt, 4, 5, 6), scored), Tokens((*prompt, 7, 8, 9), scored)])
-    assert seen == [20 + 2 + 2, 1 + 2 + 2]
+    assert (seen[0], sum(seen[1:])) == (20 + 2 + 2, 3 + 3)
 
 
 @given(st.lists(sequence_sets(), max_size=6), st.integers(1, 60))

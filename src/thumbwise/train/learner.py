@@ -2,19 +2,22 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import nullcontext
 from functools import partial
 from typing import Any
 
 import torch
 from peft import PeftModel
 from torch.utils.checkpoint import checkpoint
+from transformers import PreTrainedModel
 from transformers.modeling_layers import GradientCheckpointingLayer
 
-from thumbwise.core.progress import progress
 from thumbwise.engine.local.linear import speed_up_training
 from thumbwise.engine.local.templates import Tokens
 from thumbwise.engine.local.tree import PrefixTree
+from thumbwise.engine.local.tree_attention import attending
 from thumbwise.train.items import Batch
+from thumbwise.train.lora import speed_up_lora
 from thumbwise.train.losses import Objective
 from thumbwise.train.results import Step
 
@@ -22,12 +25,21 @@ from thumbwise.train.results import Step
 class Learner:
     """An adapter in training. The model stays in evaluation mode, so that dropout is off."""
 
-    def __init__(self, model: PeftModel, tree: PrefixTree, row_tokens: int) -> None:
+    def __init__(
+        self,
+        model: PeftModel | PreTrainedModel,
+        tree: PrefixTree,
+        row_tokens: int,
+        precision: str = "",
+    ) -> None:
+        """`precision` is that of the arithmetic, where it is lower than the weights' own."""
+        self._bfloat16 = precision == "bfloat16" or tree.dtype == torch.bfloat16
         self.model = model.eval()
         self._tree = tree
         self._row_tokens = row_tokens
         self._recompute = False
         speed_up_training(model)
+        speed_up_lora(model)
         for layer in model.modules():
             if isinstance(layer, GradientCheckpointingLayer):
                 layer.forward = partial(self._run_layer, layer.forward)
@@ -46,11 +58,9 @@ class Learner:
     def logprobs(self, batches: Sequence[Batch]) -> dict[tuple[Tokens, ...], list[float]]:
         """Of each item's sides, as the model is now."""
         found: dict[tuple[Tokens, ...], list[float]] = {}
-        with progress("DPO reference", len(batches)) as advance:
-            for batch in batches:
-                for row, logprobs in self._rows(batch):
-                    found.update(zip([item.sides for item in row], logprobs.tolist(), strict=True))
-                advance()
+        for batch in batches:
+            for row, logprobs in self._rows(batch):
+                found.update(zip([item.sides for item in row], logprobs.tolist(), strict=True))
         return found
 
     def _rows(self, batch: Batch) -> Iterator[tuple[Batch, torch.Tensor]]:
@@ -59,12 +69,16 @@ class Learner:
             row = [batch[index] for index in indices]
             # Only an item that is alone in its row can exceed the budget.
             self._recompute = sum(len(side.ids) for side in row[0].sides) > self._row_tokens
-            with torch.autocast(tree.device.type, torch.bfloat16, tree.dtype == torch.bfloat16):
+            with torch.autocast(tree.device.type, torch.bfloat16, self._bfloat16):
                 logprobs = tree.logprobs(self.model, [side for item in row for side in item.sides])
             yield row, logprobs.view(len(row), -1)
 
     def _run_layer(self, forward: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
         """In a row over the budget, activations are computed again on the way back, not kept."""
         if self._recompute and torch.is_grad_enabled():
-            return checkpoint(forward, *args, use_reentrant=False, **kwargs)
+            config = self.model.config.get_text_config()
+            contexts = nullcontext(), attending(config, config._attn_implementation)
+            return checkpoint(
+                forward, *args, use_reentrant=False, context_fn=lambda: contexts, **kwargs
+            )
         return forward(*args, **kwargs)

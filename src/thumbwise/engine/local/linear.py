@@ -26,6 +26,19 @@ def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor
     return cast(Tensor, torch.ops.mkldnn._linear_pointwise(inputs, weight, bias, "none", [], ""))
 
 
+def product(left: Tensor, right: Tensor) -> Tensor:
+    """Of two matrices or two stacks of them, without gradient."""
+    if not has_onednn(left):
+        return left @ right
+    if left.dim() == 2:
+        return linear(left, right.t())
+    return torch.stack([product(*pair) for pair in zip(left, right, strict=True)])
+
+
+def frozen_linear(module: nn.Module) -> bool:
+    return type(module) is nn.Linear and not any(p.requires_grad for p in module.parameters())
+
+
 def pack_for_inference(model: nn.Module) -> None:
     """Replace each linear layer with one whose weights lie in the order that oneDNN reads."""
     # No list holds the old layers, so that each is freed as it is replaced.
@@ -37,7 +50,7 @@ def pack_for_inference(model: nn.Module) -> None:
 def speed_up_training(model: nn.Module) -> None:
     """Send the frozen linear layers through oneDNN, forwards and backwards."""
     for module in filter(_is_plain, model.modules()):
-        if not any(parameter.requires_grad for parameter in module.parameters()):
+        if frozen_linear(module):
             module.forward = MethodType(_frozen_forward, module)
 
 

@@ -8,15 +8,17 @@ In a row, each token's position is its depth in the trie, and it attends to its 
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
 from transformers import PreTrainedConfig, PreTrainedModel
 
+from thumbwise.engine.local.head import Head
 from thumbwise.engine.local.loading import quietly
 from thumbwise.engine.local.templates import Tokens
+from thumbwise.engine.local.tree_attention import BY_RUNS, attending, plan_runs
 from thumbwise.engine.local.trie import Ids, Trie, shared_length
 
 PROBE: tuple[Ids, ...] = ((5, 9, 2, 7, 3, 8), (5, 9, 4, 6, 1), (8, 3, 6, 2))
@@ -24,6 +26,7 @@ PROBE: tuple[Ids, ...] = ((5, 9, 2, 7, 3, 8), (5, 9, 4, 6, 1), (8, 3, 6, 2))
 REFUSALS = (RuntimeError, ValueError, TypeError, AttributeError, IndexError)
 """How a model fails that check when it does not take a tree at all."""
 
+_Found = TypeVar("_Found")
 _ATTENTION_LAYERS = {"full_attention", "sliding_attention"}
 
 
@@ -38,6 +41,10 @@ class PrefixTree:
     longest_shared: float
     """A longer sequence runs alone. It is 0 for a model that cannot share, as a recurrent one."""
     width: int
+    head: Head | None = None
+    """None if only the model itself can make its logits."""
+    by_runs: bool = False
+    """Whether attention goes by runs of the trie, and not by a mask over the row."""
 
     @classmethod
     def of(cls, model: PreTrainedModel) -> "PrefixTree":
@@ -49,8 +56,12 @@ class PrefixTree:
         tree = cls(model.device, model.dtype, windows, _rope_limit(config), config.hidden_size)
         # Older model code keeps masks and position biases of its own, which go by place in the row.
         attends = model.is_backend_compatible() and set(types) <= _ATTENTION_LAYERS
-        shares = attends and tree._equals_plain(model)
-        return tree if shares else replace(tree, longest_shared=0)
+        tree = replace(tree, head=_tried(model, Head.of))
+        for by_runs in (True, False) if model.device.type == "cpu" else (False,):
+            sharing = replace(tree, by_runs=by_runs)
+            if attends and _tried(model, sharing._equals_plain):
+                return sharing
+        return replace(tree, longest_shared=0)
 
     def layer_windows(self, config: PreTrainedConfig) -> list[int | None]:
         types = _declared(config, "layer_types") or list(self.windows) * config.num_hidden_layers
@@ -96,21 +107,40 @@ class PrefixTree:
         trie = Trie.of(inputs)
         nodes = [path[at - 1] for path, ats in zip(trie.paths, scored, strict=True) for at in ats]
         targets = [s.ids[at] for s, ats in zip(sequences, scored, strict=True) for at in ats]
-        kept, places = self._tensor(nodes).unique(return_inverse=True)
-        logprobs = self._logits(model, trie, kept).float().log_softmax(-1)
-        chosen = logprobs[places, self._tensor(targets)]
+        pairs = torch.stack([self._tensor(nodes), self._tensor(targets)], dim=1)
+        chosen = self._chosen(model, trie, pairs)
         return [part.sum() for part in chosen.split([len(ats) for ats in scored])]
 
+    def _chosen(self, model: torch.nn.Module, trie: Trie, pairs: torch.Tensor) -> torch.Tensor:
+        """The log-probability of each pair's token after its node."""
+        if self.head:
+            distinct, places = (
+                pairs.unique(dim=0, return_inverse=True) if len(pairs) else (pairs, [])
+            )
+            return self.head.logprobs(model, lambda: self._call(model, trie), *distinct.t())[places]
+        kept, places = pairs[:, 0].unique(return_inverse=True)
+        return self._logits(model, trie, kept).float().log_softmax(-1)[places, pairs[:, 1]]
+
     def _logits(self, model: torch.nn.Module, trie: Trie, nodes: torch.Tensor) -> torch.Tensor:
-        inputs: dict[str, Any] = {"input_ids": self._tensor(trie.ids)[None], "use_cache": False}
+        logits: torch.Tensor = self._call(model, trie, logits_to_keep=nodes).logits.squeeze(0)
+        return logits if len(logits) == len(nodes) else logits[nodes]
+
+    def _call(self, model: Any, trie: Trie, **inputs: Any) -> Any:
+        inputs |= {"input_ids": self._tensor(trie.ids)[None], "use_cache": False}
+        positions = self._tensor(trie.depths)[None]
+        # Runs know neither dropout nor Transformers' own checkpointing.
+        if self.by_runs and not model.training:
+            config = model.config.get_text_config()
+            runs = {window: plan_runs(trie, window) for window in set(self.windows.values())}
+            layer_runs = [runs[window] for window in self.layer_windows(config)]
+            with attending(config, BY_RUNS):
+                return model(**inputs, position_ids=positions, layer_runs=layer_runs)
         # A row with no branch is a plain call, for which attention has a faster kernel.
         if trie.depths[-1] + 1 < len(trie.ids):
             masks = {kind: self._mask(trie, window) for kind, window in self.windows.items()}
             inputs["attention_mask"] = masks if len(masks) > 1 else masks.popitem()[1]
-            inputs["position_ids"] = self._tensor(trie.depths)[None]
-        # The model's own output layer also applies any scaling or capping of the logits.
-        logits: torch.Tensor = model(**inputs, logits_to_keep=nodes).logits.squeeze(0)
-        return logits if len(logits) == len(nodes) else logits[nodes]
+            inputs["position_ids"] = positions
+        return model(**inputs)
 
     def _mask(self, trie: Trie, window: int | None) -> torch.Tensor:
         visible = trie.visible(window, self.device)
@@ -133,18 +163,21 @@ class PrefixTree:
         per_call = 2048 if self.device.type == "cuda" else 48
         return per_call + tokens * (1 + tokens / (4 * self.width))
 
-    @torch.no_grad()
     def _equals_plain(self, model: PreTrainedModel) -> bool:
-        trie, training = Trie.of(PROBE), model.training
-        model.eval()
-        try:
-            with quietly():
-                nodes = self._tensor([node for path in trie.paths for node in path])
-                return equals_plain(model, self._logits(model, trie, nodes))
-        except REFUSALS:
-            return False
-        finally:
-            model.train(training)
+        trie = Trie.of(PROBE)
+        nodes = self._tensor([node for path in trie.paths for node in path])
+        return equals_plain(model, self._logits(model, trie, nodes))
+
+
+def _tried(model: PreTrainedModel, check: Callable[[PreTrainedModel], _Found]) -> _Found | None:
+    training = model.training
+    try:
+        with torch.no_grad(), quietly():
+            return check(model.eval())
+    except REFUSALS:
+        return None
+    finally:
+        model.train(training)
 
 
 def equals_plain(model: PreTrainedModel, logits: torch.Tensor) -> bool:
