@@ -3,6 +3,8 @@ import math
 import random
 import subprocess
 import sys
+from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -13,23 +15,27 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 from peft import PeftModel
 from transformers import AutoModelForCausalLM
-from trl import DPOConfig, DPOTrainer, SFTConfig, SFTTrainer
+from trl import DPOConfig, DPOTrainer, KTOConfig, KTOTrainer, SFTConfig, SFTTrainer
 
 from tests.engine import tiny
 from thumbwise.core.errors import ThumbwiseError
 from thumbwise.core.examples import Example, Origin, Turn
 from thumbwise.core.records import ToolCall
 from thumbwise.core.train_settings import TrainSettings
+from thumbwise.engine import open_engine
+from thumbwise.engine.local.files import find_model
+from thumbwise.engine.local.loading import load_model
 from thumbwise.engine.local.templates import ChatFormat
 from thumbwise.engine.local.tree import PrefixTree
-from thumbwise.train import losses, rehearsal
+from thumbwise.train import losses, rehearsal, validation
 from thumbwise.train.adapters import add_adapter
-from thumbwise.train.items import Item, shuffled_batches, tokenize
+from thumbwise.train.exercises import Exercise
+from thumbwise.train.items import Item, Packed, shuffled_batches, tokenize
 from thumbwise.train.learner import Learner
+from thumbwise.train.lessons import Lesson
 from thumbwise.train.recipe import train
-from thumbwise.train.stages import Stages
 
-SETTINGS = TrainSettings(batch_size=2, precision="float32", sft_learning_rate=1e-2)
+SETTINGS = TrainSettings(batch_size=2, sft_epochs=2, precision="float32", sft_learning_rate=1e-2)
 
 
 def example(name, question, chosen, rejected=None):
@@ -123,6 +129,38 @@ def test_the_dpo_loss_and_gradient_equal_trl(moved):
     torch.testing.assert_close(ours[1], expected, atol=1e-4, rtol=1e-3)
 
 
+@pytest.mark.parametrize("direction", [1, -1])
+def test_the_kto_loss_and_gradient_equal_trl(direction):
+    labelled = [(e, True) for e in TARGETS] + [(replace(PAIRS[1], chosen=PAIRS[1].rejected), False)]
+    batch = [
+        Packed.of(str(n), ("", ""), items_of([replace(e, rejected=None)])[0].sides, label)
+        for n, (e, label) in enumerate(labelled)
+    ]
+    learner = learner_of()
+    exercise = Exercise(learner, Lesson("kto", batch, [], (), 1, 4), SETTINGS, 1000)
+    exercise.reference = exercise.measure_reference([[batch]])
+    assert exercise.accumulate(batch).loss == pytest.approx((3 + 3 / 1.15) / 2 / 4, abs=1e-5)
+    # Towards the replies the KL estimate is above zero. Away from them it is clamped.
+    with torch.no_grad():
+        learner.model.zero_grad()
+        with torch.enable_grad():
+            learner.accumulate([one.item() for one in batch], losses.sft)
+        for weight in learner.model.parameters():
+            if weight.grad is not None:
+                weight -= direction * 0.01 * weight.grad.sign()
+    learner.model.zero_grad()
+    assert direction * exercise._objective(batch).kl > 0.5
+    ours = exercise.accumulate(batch), gradient(learner.model)
+    rows = [
+        {"prompt": messages(e.context), "completion": messages(e.chosen), "label": label}
+        for e, label in labelled
+    ]
+    config = partial(KTOConfig, undesirable_weight=3 / 1.15, per_device_train_batch_size=4)
+    loss, expected = trl_loss(KTOTrainer, config, learner.model, rows, ref_model=tiny.build())
+    assert ours[0].loss == pytest.approx(loss, abs=1e-4)
+    torch.testing.assert_close(ours[1], expected, atol=1e-4, rtol=1e-3)
+
+
 @pytest.mark.parametrize("family", ["llama", "gemma", "gpt2", "hybrid"])
 @pytest.mark.parametrize("examples", [TARGETS, PAIRS], ids=["sft", "dpo"])
 def test_smaller_rows_change_neither_loss_nor_gradient(family, examples):
@@ -188,27 +226,78 @@ def test_the_recipe_learns_and_peft_loads_its_adapter(precision):
     assert (final - sft)[:, 0].sum() > (final - sft)[:, 1].sum()
 
 
-def test_a_stopped_run_resumes_to_the_same_adapter(monkeypatch):
-    whole = run("whole")
-    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr(Stages, "dpo", lambda self: 1 / 0)
-        run(examples=PAIRS[::-1] + TARGETS[::-1])
-    assert not Path("run/adapter").exists()
-    with monkeypatch.context() as patch:
-        patch.delattr(Stages, "sft")
-        resumed = run()
-        patch.delattr(Stages, "dpo")
-        assert run() == resumed
-    assert resumed.dpo.steps == whole.dpo.steps
-    assert adapter_files(resumed.adapter) == adapter_files(whole.adapter)
-    assert adapter_files(run(seed=1).adapter) != adapter_files(whole.adapter)
-
-
 def test_training_an_adapter_goes_on_from_it_and_keeps_its_base():
     first = run("first", TARGETS, rehearsal_share=0, batch_size=3)
     second = run("second", TARGETS, first.adapter, rehearsal_share=0, batch_size=3)
     assert second.base == first.base
     assert second.sft.steps[0].loss < first.sft.steps[-1].loss
+
+
+@pytest.mark.parametrize(
+    ("family", "method"),
+    [(family, "auto") for family in ("qwen", "gemma", "mistral", "hybrid")]
+    + [("llama", "qlora"), ("hybrid", "qlora"), ("llama", "full"), ("gemma", "full")],
+)
+def test_each_family_and_method_learns_and_the_engine_loads_it(family, method):
+    model, precision = tiny.tiny_model(family), "bfloat16" if family == "llama" else "float32"
+    result = run(model=model, method=method, precision=precision, rehearsal_share=0)
+    assert result.method == method.replace("auto", "lora")
+    assert result.dpo.steps[0].loss == pytest.approx(math.log(2), abs=1e-3)
+    assert Path(result.adapter, "model.safetensors").exists() == (method == "full")
+    sides = [item.sides[0] for item in items_of(TARGETS)]
+    loaded = [load_model(find_model(one)) for one in (model, result.adapter)]
+    before, after = (PrefixTree.of(one).logprobs(one, sides) for one in loaded)
+    assert (after > before).all()
+    assert open_engine(result.adapter).info.kind == "chat"
+
+
+def test_qlora_holds_the_weights_in_four_bits():
+    model = load_model(find_model(tiny.tiny_model()), four_bit=True)
+    weight = model.model.layers[0].mlp.up_proj.weight
+    assert weight.numel() * weight.element_size() == 32 * 64 // 2
+
+
+def test_dpo_runs_alone_when_asked():
+    result = run(dpo_without_sft=True)
+    assert [stage.name for stage in result.stages] == ["dpo"]
+    assert result.notes == ("DPO ran without SFT, as asked.",)
+
+
+def noise(count):
+    """Nothing in one of these replies helps with another."""
+    rng, words = random.Random(0), sorted(set(" ".join(rehearsal.general_prompts()).split()))
+    return [example(f"n{n}", f"Q{n}?", " ".join(rng.sample(words, 3))) for n in range(count)]
+
+
+def test_training_stops_early_and_keeps_the_best_weights():
+    examples = noise(40)
+    settings = {"validation_share": 0.3, "sft_epochs": 20, "batch_size": 8, "rehearsal_share": 0}
+    result = run(examples=examples, method="full", sft_learning_rate=0.05, **settings)
+    sft = result.sft
+    assert sft.examples + sft.validated == 40
+    assert sft.planned_steps / 20 <= sft.kept_step < len(sft.steps) < sft.planned_steps
+    assert f"kept the weights of step {sft.kept_step} " in result.notes[0]
+    topics = validation.validation_topics(examples, replace(SETTINGS, **settings))
+    items = items_of([e for e in examples if validation.topic(e) in topics])
+    model = load_model(find_model(result.adapter))
+    logprobs = PrefixTree.of(model).logprobs(model, [item.sides[0] for item in items])
+    kept = next(check.loss for check in sft.checks if check.step == sft.kept_step)
+    assert losses.sft(logprobs, items, items)["loss"].item() == pytest.approx(kept, rel=0.01)
+    assert sft.checks[-1].loss > kept * 1.02
+
+
+def test_validation_is_small_stable_and_takes_no_correction():
+    def aside(examples):
+        topics = validation.validation_topics(examples, TrainSettings())
+        return {e.id for e in examples if validation.topic(e) in topics}
+
+    examples, correction = noise(6000), Origin("reply", corrected_at=datetime.now(UTC))
+    assert not aside(examples[:499])
+    some, more, most = (aside(examples[:count]) for count in (1000, 2000, 6000))
+    assert 30 < len(some) < 70 and len(most) == 200
+    first = {e.id for e in examples[:1000]}
+    assert most & first <= more & first == some
+    assert not aside([replace(e, chosen_from=correction) for e in examples])
 
 
 def test_without_pairs_sft_runs_alone():
@@ -240,16 +329,19 @@ def test_what_cannot_be_trained_whole_is_counted():
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (lambda: {"examples": PAIRS}, "no targets"),
+        (lambda: {"examples": PAIRS}, "no target.*\\n.*--dpo-without-sft"),
+        (lambda: {"sft_epochs": 0}, "--dpo-without-sft"),
+        (lambda: {"examples": TARGETS, "dpo_without_sft": True}, "there are no pairs"),
+        (lambda: {"memory_gb": 0.01}, "needs about .* GB, with 0.0 GB free"),
         (lambda: {"max_tokens": 5}, "None of the 3 targets"),
         (lambda: {"model": tiny.tiny_model(chat=False)}, "no chat template"),
         (lambda: {"sft_learning_rate": 1e37}, "not a finite number"),
     ],
 )
-def test_a_run_that_cannot_work_says_why_and_writes_nothing(arguments, message):
+def test_a_run_that_cannot_work_says_why_and_writes_no_weights(arguments, message):
     with pytest.raises(ThumbwiseError, match=message):
         run(**arguments())
-    assert not Path("run").exists()
+    assert not list(Path().glob("run/adapter*"))
 
 
 def test_a_question_that_the_team_answers_is_not_rehearsed():

@@ -14,6 +14,7 @@ from thumbwise.curate.explaining import Explanation, ReviewItem
 from thumbwise.reports.improvement import Trained
 from thumbwise.targets import Dataset
 from thumbwise.train.hosted.records import Hosted
+from thumbwise.train.results import Plan
 
 __all__ = [
     "Dataset",
@@ -25,6 +26,7 @@ __all__ = [
     "Hosted",
     "ImportReport",
     "Improvement",
+    "Plan",
     "PrivacyList",
     "Quote",
     "ReviewItem",

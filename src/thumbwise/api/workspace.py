@@ -18,7 +18,8 @@ from thumbwise.core.source_settings import ReadOptions
 if TYPE_CHECKING:
     from thumbwise.api.accounts import Accounts
     from thumbwise.api.forgetting import Forgotten
-    from thumbwise.api.gating import Gated
+    from thumbwise.api.gating import Gated, Side
+    from thumbwise.api.gating_questions import GateQuestions
     from thumbwise.api.hosted import HostedTraining
     from thumbwise.api.importing import ImportReport
     from thumbwise.api.improving import Improvement
@@ -38,6 +39,7 @@ if TYPE_CHECKING:
     from thumbwise.serving.assistant import Assistant
     from thumbwise.store.database import Database
     from thumbwise.targets import Dataset
+    from thumbwise.train.results import Plan
 
 
 class Workspace:
@@ -205,12 +207,20 @@ class Workspace:
 
         return HostedTraining(self)
 
-    def gate(self, baseline: str, candidate: str, *, base_url: str | None = None) -> Gated:
+    def gate(
+        self, baseline: str | Side, candidate: str | Side, *, base_url: str | None = None
+    ) -> Gated:
         """Compare two models, local or at `base_url`, on the held-out chats and the benchmarks."""
         from thumbwise.api.gating import gate, prepare_benchmarks
 
         benchmarks = prepare_benchmarks(self.settings.gate)
         return gate(self, baseline, candidate, benchmarks, base_url=base_url)
+
+    def gate_questions(self, path: StrPath) -> GateQuestions:
+        """Write all that `gate` asks as JSON Lines. A file of the answers can be a side of it."""
+        from thumbwise.api.gating_questions import write_questions
+
+        return write_questions(self, path)
 
     def improve(self, model: str, *files: StrPath) -> Improvement:
         """Import, train, evaluate, gate and report."""

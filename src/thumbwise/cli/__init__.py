@@ -31,6 +31,7 @@ _COMMANDS = {
     "train": ("train:train", "Train an adapter: SFT, then DPO."),
     "hosted": ("hosted:app", "Train on Together's machines, for a price."),
     "gate": ("gate:gate", "Compare two models and give a verdict."),
+    "questions": ("gate:questions", "Write out what the gate asks, to answer it elsewhere."),
     "eval": ("evaluate:evaluate", "Run benchmarks on a model."),
     "score": ("score:score", "Rescore saved generations."),
     "audit": ("audit:audit", "Find what is wrong with scores."),
@@ -54,7 +55,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         with show_progress():
             words = list(sys.argv[1:] if arguments is None else arguments)
-            status = app(_command_first(words), exit_on_error=False)
+            status = _run(_command_first(words))
     except CycloptsError:
         return BAD_INPUT
     except ThumbwiseError as error:
@@ -66,7 +67,19 @@ def main(arguments: Sequence[str] | None = None) -> int:
         # The reader, such as `head`, has what it wants. Python must not flush to it on exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
-    return status if isinstance(status, int) else 0
+    return status
+
+
+def _run(words: list[str]) -> int:
+    def command() -> int:
+        status = app(words, exit_on_error=False)
+        return status if isinstance(status, int) else 0
+
+    if "WORLD_SIZE" in os.environ and words[:1] in (["train"], ["improve"], ["demo"]):
+        from thumbwise.api.training import on_first_worker
+
+        return on_first_worker(command, int)
+    return command()
 
 
 def _command_first(words: list[str]) -> list[str]:

@@ -5,19 +5,21 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import Parameter
 
-from thumbwise.cli.shared import COMMON, EVERY_EXAMPLE, Common, Limits, Model
+from thumbwise.cli.shared import COMMON, EVERY_EXAMPLE, Common, Limits, Model, Switch, table
 
 if TYPE_CHECKING:
-    from thumbwise.api.results import Trained
+    from thumbwise.api.results import Plan, Trained
 
 
 @Parameter(name="*", group="Training")
 @dataclass(frozen=True, kw_only=True)
 class Recipe:
+    method: Literal["auto", "lora", "qlora", "full"] | None = None
+    """By default LoRA if it fits in memory, and else LoRA on 4-bit weights."""
     sft_epochs: int | None = None
     """Passes over the targets."""
     sft_learning_rate: float | None = None
@@ -26,6 +28,10 @@ class Recipe:
     """Passes over the pairs. 0 leaves them out."""
     dpo_learning_rate: float | None = None
     """The default is a small share of the rate for SFT."""
+    dpo_without_sft: Annotated[bool | None, Parameter(negative=())] = None
+    """Skip SFT, and run DPO on the model as it is."""
+    kto_epochs: int | None = None
+    """Above 0, KTO runs last, on the targets and the corrected replies."""
     max_tokens: int | None = None
     """Leave out, and count, any example that is longer."""
     seed: int | None = None
@@ -33,18 +39,53 @@ class Recipe:
 
 
 USUAL_RECIPE = Recipe()
+PlanOnly = Annotated[Switch, Parameter(help="Show tokens, memory and time, and train nothing.")]
 
 
 def train(
     *,
     model: Model,
+    plan: PlanOnly = False,
     recipe: Recipe = USUAL_RECIPE,
     limits: Limits = EVERY_EXAMPLE,
     common: Common = COMMON,
 ) -> None:
-    """Train a LoRA adapter on all but the held-out chats: SFT, then DPO."""
-    trained = common.open(train=vars(recipe), examples=vars(limits)).train(model)
-    common.show(trained, partial(_describe_training_alone, workspace=common.workspace))
+    """Train on all but the held-out chats: SFT, then DPO. Running it again resumes it."""
+    workspace = common.open(train=vars(recipe), examples=vars(limits))
+    if plan:
+        common.show(workspace.plan(model), describe_plan)
+    else:
+        describe = partial(_describe_training_alone, workspace=common.workspace)
+        common.show(workspace.train(model), describe)
+
+
+def describe_plan(plan: "Plan") -> Iterator[str]:
+    choices = plan.choices
+    heads = "Stage", "Examples", "Validation", "Left out", "Epochs", "Batch", "Steps", "Tokens"
+    rows = [
+        (s.name.upper(), s.examples, s.validated, s.left_out, s.epochs, s.batch_size, s.steps, s.tokens)
+        for s in plan.stages
+    ]  # fmt: skip
+    yield from table([heads, *rows], "<>>>>>>>")
+    yield f"Held out: {plan.held_out:,} examples, for the gate."
+    yield f"Method:   {choices.method_name}, in {choices.precision} on the {plan.device.upper()}."
+    yield (
+        f"Rows:     {choices.row_tokens:,} tokens at once. The longest example has "
+        f"{plan.longest_example:,}, so activation checkpointing is "
+        f"{'on' if choices.checkpointing else 'off'}."
+    )
+    yield f"Memory:   {choices.memory_words}."
+    if plan.seconds is None:
+        yield f"It does not fit. {choices.advice}"
+    else:
+        yield f"Time:     about {_duration(plan.seconds)}, an estimate from a few timed batches."
+    yield "Nothing was trained."
+
+
+def _duration(seconds: float) -> str:
+    if seconds < 120:
+        return f"{max(1, seconds):.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:,.1f} h"
 
 
 def describe_training(trained: "Trained") -> Iterator[str]:
@@ -53,11 +94,12 @@ def describe_training(trained: "Trained") -> Iterator[str]:
         f"{ledger.liked:,} liked and {ledger.disliked:,} disliked replies give {ledger.sft:,} "
         f"targets and {ledger.pairs:,} pairs, of which {trained.held_out:,} are held out."
     )
-    for stage, unit in ((training.sft, "targets"), (training.dpo, "pairs")):
-        if stage and stage.steps:
-            yield f"{stage.name.upper()}: {stage.examples:,} {unit} in {stage.seconds:,.0f} s."
+    for stage in training.stages:
+        validated = f", with {stage.validated:,} more for validation" if stage.validated else ""
+        trained_in = f"{stage.examples:,} {stage.unit} in {stage.seconds:,.0f} s"
+        yield f"{stage.name.upper()}: {trained_in}{validated}."
     yield from training.notes
-    yield f"Adapter: {trained.adapter}"
+    yield f"{'Weights' if training.method == 'full' else 'Adapter'}: {trained.adapter}"
 
 
 def _describe_training_alone(trained: "Trained", workspace: Path | None) -> Iterator[str]:

@@ -30,12 +30,16 @@ def limit_notes(target: Target, folder: Path, rows: RowCounts) -> Iterator[str]:
             yield f"{target.title} takes at most {limit} in a file, and {name} has {size:,}."
 
 
-def balance_notes(desirable: int, undesirable: int) -> Iterator[str]:
+def kto_weight(desirable: int, undesirable: int) -> float:
     """KTO's authors advise that the desirable rows weigh 1 to 4/3 times the undesirable ones."""
+    return desirable / undesirable / 1.15
+
+
+def balance_notes(desirable: int, undesirable: int) -> Iterator[str]:
     if desirable + undesirable and not undesirable <= desirable <= undesirable * 4 / 3:
         counts = f"kto.jsonl has {desirable:,} desirable and {undesirable:,} undesirable rows"
         if desirable and undesirable:
-            weight = desirable / undesirable / 1.15
+            weight = kto_weight(desirable, undesirable)
             yield f"{counts}: give the undesirable ones a weight of {weight:.2g}."
         else:
             yield f"{counts}, and KTO needs both kinds."

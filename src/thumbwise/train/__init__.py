@@ -1,1 +1,1 @@
-"""LoRA SFT, then DPO. Only `results` can be imported without PyTorch."""
+"""SFT, DPO and KTO. `results`, `requirements` and `hosted` can be imported without PyTorch."""

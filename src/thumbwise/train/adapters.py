@@ -39,10 +39,12 @@ def add_adapter(model: PreTrainedModel, rank: int, start: Path | None) -> PeftMo
     return adapted
 
 
-def save_adapter(model: PeftModel, tokenizer: PreTrainedTokenizerBase | None, final: Path) -> None:
-    """The folder gets its name only when it is complete, and is its owner's alone."""
+def save_adapter(
+    model: PeftModel | PreTrainedModel, tokenizer: PreTrainedTokenizerBase | None, final: Path
+) -> None:
+    """Or all weights. The folder is its owner's alone, and is named only once it is complete."""
     partial, replaced = (final.with_name(f".{final.name}.{end}") for end in ("partial", "replaced"))
-    config = model.active_peft_config
+    config = model.active_peft_config if isinstance(model, PeftModel) else None
     # PEFT writes a set in any order, and equal adapters would then look different.
     if isinstance(config, LoraConfig) and isinstance(config.target_modules, set):
         config.target_modules = sorted(config.target_modules)
@@ -51,7 +53,7 @@ def save_adapter(model: PeftModel, tokenizer: PreTrainedTokenizerBase | None, fi
             shutil.rmtree(leftover, ignore_errors=True)
         partial.mkdir(mode=0o700, parents=True)
         with quietly():
-            # The default asks the Hub whether the vocabulary has changed.
+            # PEFT's default asks the Hub whether the vocabulary has changed.
             model.save_pretrained(str(partial), save_embedding_layers=False)
             if tokenizer:
                 tokenizer.save_pretrained(partial)

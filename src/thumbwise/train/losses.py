@@ -1,12 +1,13 @@
 """The losses. Each gives a row's share of its batch's loss, so the rows' gradients add up."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
 import torch
 
 from thumbwise.engine.local.templates import Tokens
+from thumbwise.targets.card import kto_weight
 from thumbwise.train.items import Batch
 
 Shares = dict[str, torch.Tensor]
@@ -40,3 +41,26 @@ class Dpo:
             "margin": margins.sum() / len(batch),
             "accuracy": (margins > 0).sum() / len(batch),
         }
+
+
+@dataclass(frozen=True)
+class Kto:
+    """Ethayarajh et al., 2024 (arXiv 2402.01306), as the mean over the batch's replies."""
+
+    beta: float
+    reference: Mapping[tuple[Tokens, ...], list[float]]
+    kl: float
+    """The batch's mean gain in log-probability over the reference, on mismatched replies."""
+    undesirable_weight: float
+
+    def __call__(self, logprobs: torch.Tensor, row: Batch, batch: Batch) -> Shares:
+        reference = logprobs.new_tensor([self.reference[item.sides] for item in row])
+        gains = self.beta * ((logprobs - reference)[:, 0] - max(0, self.kl))
+        desirable = torch.tensor([item.desirable for item in row], device=gains.device)
+        each = torch.where(desirable, (-gains).sigmoid(), self.undesirable_weight * gains.sigmoid())
+        return {"loss": each.sum() / len(batch)}
+
+
+def undesirable_weight(desirable: Sequence[bool]) -> float:
+    good = sum(desirable)
+    return kto_weight(good, len(desirable) - good) if 0 < good < len(desirable) else 1

@@ -1,96 +1,173 @@
-"""SFT on the targets, then DPO on the pairs, from the SFT model and with it as the reference."""
+"""SFT on the targets, then DPO on the pairs, and KTO if asked. Each goes on from the one before."""
 
 from collections import Counter
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
+from typing import TypeVar
 
 import msgspec
 import torch
+from filelock import FileLock, Timeout
 
 from thumbwise.core.digests import digest
 from thumbwise.core.errors import ThumbwiseError
 from thumbwise.core.examples import Example
 from thumbwise.core.files import write_json
+from thumbwise.core.progress import say
 from thumbwise.core.records import Record
 from thumbwise.core.train_settings import TrainSettings
-from thumbwise.engine.local.files import find_model
+from thumbwise.engine.local.files import ModelFiles, find_model
 from thumbwise.engine.local.loading import default_device
-from thumbwise.train.adapters import training_precision
-from thumbwise.train.results import ADAPTER, SFT_ADAPTER, TRAINING_FILE, Stage, TrainResult
+from thumbwise.train import planning, workers
+from thumbwise.train.lessons import Lessons
+from thumbwise.train.requirements import data_hash, is_launched, require_lessons
+from thumbwise.train.results import ADAPTER, SFT_ADAPTER, TRAINING_FILE, Choices, Stage, TrainResult
+from thumbwise.train.resuming import Unfinished
 from thumbwise.train.stages import Stages
+
+T = TypeVar("T")
+_leading = ContextVar("leading", default=False)
 
 
 class _Saved(Record):
-    """`training.json`. It is written after each stage's adapter."""
+    """`training.json`. It is written last."""
 
     work: str
     """A digest of the model, the examples and the settings."""
-    finished: bool
     result: TrainResult
 
 
+class _Job(Record):
+    model: str
+    examples: list[Example]
+    undesirable: list[Example]
+    settings: TrainSettings
+    folder: str
+    work: str
+
+
 def train(
-    model: str, examples: Sequence[Example], settings: TrainSettings, folder: Path
+    model: str,
+    examples: Sequence[Example],
+    settings: TrainSettings,
+    folder: Path,
+    undesirable: Sequence[Example] = (),
 ) -> TrainResult:
-    """Write `folder/adapter`. The same call again repeats no stage that has finished."""
-    examples = sorted(examples, key=lambda example: example.id)
-    if all(example.rejected is not None for example in examples):
-        raise ThumbwiseError(
-            "There are no targets to train on.",
-            "Import chats with liked replies, or correct disliked ones with `thumbwise review`.",
-        )
-    files, folder, device = find_model(model), folder.resolve(), default_device()
-    precision = training_precision(settings.precision, device)
-    taught = [digest(e.id, e.context, e.chosen, e.rejected, e.tools) for e in examples]
-    work = digest(files.base_name, files.identity(precision), taught, settings)
+    """Write `folder/adapter`. The same call again goes on from the last checkpoint."""
+    if is_launched() and not _leading.get():
+        return together(lambda: train(model, examples, settings, folder, undesirable), TrainResult)
+    require_lessons(examples, settings)
+    examples, undesirable = (sorted(some, key=lambda e: e.id) for some in (examples, undesirable))
+    files, folder = find_model(model), folder.resolve()
+    work = digest(files.base_name, files.identity(""), data_hash(examples, undesirable), settings)
+    unfinished = Unfinished(folder, work)
+    with _locked(folder):
+        if not (result := _finished(folder, work)):
+            unfinished.tidy()
+            job = _Job(model, examples, undesirable, settings, str(folder), work)
+            workers.share(job, _Job | None)
+            result = _run(job, files, unfinished)
+            write_json(folder / TRAINING_FILE, _Saved(work, result))
+        unfinished.remove()
+    return result
 
-    def result(sft: Stage, dpo: Stage | None) -> TrainResult:
-        adapters = str(folder / ADAPTER), str(folder / SFT_ADAPTER)
-        notes = _notes(sft, dpo)
-        return TrainResult(files.base_name, *adapters, device.type, precision, sft, dpo, notes)
 
-    saved = _saved(folder, work)
-    if saved and saved.finished and (folder / ADAPTER).is_dir():
-        return result(saved.result.sft, saved.result.dpo)
+def together(work: Callable[[], T], kind: type[T]) -> T:
+    """Only the first worker does `work`. The others join it whenever it trains."""
+    if _leading.get():
+        return work()
+    workers.join()
+    result: T | None = None
+    if workers.is_first():
+        token = _leading.set(True)
+        try:
+            result = work()
+        finally:
+            _leading.reset(token)
+    while job := workers.share(None, _Job | None):
+        _run(job, find_model(job.model), Unfinished(Path(job.folder), job.work))
+    shared: T = workers.share(result, kind)
+    return shared
+
+
+def _run(job: _Job, files: ModelFiles, unfinished: Unfinished) -> TrainResult:
+    settings, folder = job.settings, Path(job.folder)
+    lessons = Lessons(files, job.examples, job.undesirable, settings)
+    choices = unfinished.remembered(
+        "choices", Choices, lambda: planning.choose(files, lessons, settings).or_refuse()
+    )
+    if workers.is_first():
+        (folder / TRAINING_FILE).unlink(missing_ok=True)
     try:
-        with torch.random.fork_rng():
-            torch.manual_seed(settings.seed)
-            start = folder / SFT_ADAPTER if saved else files.adapter
-            stages = Stages(files, examples, settings, precision, start)
-            if saved:
-                sft = saved.result.sft
-            else:
-                sft = stages.sft()
-                (folder / TRAINING_FILE).unlink(missing_ok=True)
-                stages.save(folder / SFT_ADAPTER)
-                write_json(folder / TRAINING_FILE, _Saved(work, False, result(sft, None)))
-            dpo = stages.dpo()
-            stages.save(folder / ADAPTER)
+        done = Stages(files, lessons, settings, choices, unfinished).run(folder)
     except torch.OutOfMemoryError:
         raise ThumbwiseError(
             "The GPU ran out of memory in training.",
-            "Under [train], lower row_tokens and max_tokens, or use a smaller model.",
+            "If another program took some, stop it and repeat the command. "
+            "Otherwise lower memory_gb or max_tokens under [train], or use a smaller model.",
         ) from None
-    write_json(folder / TRAINING_FILE, _Saved(work, True, result(sft, dpo)))
-    return result(sft, dpo)
+    stages = {stage.name: stage for stage in done}
+    return TrainResult(
+        base=files.base_name,
+        adapter=str(folder / ADAPTER),
+        sft_adapter=str(folder / SFT_ADAPTER),
+        device=default_device().type,
+        precision=choices.precision,
+        sft=stages["sft"],
+        dpo=stages.get("dpo"),
+        notes=tuple(_notes(done, settings)),
+        kto=stages.get("kto"),
+        method=choices.method,
+        row_tokens=choices.row_tokens,
+        workers=workers.count(),
+    )
 
 
-def _saved(folder: Path, work: str) -> _Saved | None:
-    """What an earlier call finished of this same work."""
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    """The system frees the lock when its process dies."""
+    lock = FileLock(folder / ".lock", mode=0o600)
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        say("Another process is training this run. Waiting for it.")
+        lock.acquire()
+    except OSError as error:
+        fix = "Choose a place that you can write to."
+        raise ThumbwiseError(f"Cannot write in {folder}: {error.strerror}.", fix) from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def _finished(folder: Path, work: str) -> TrainResult | None:
     with suppress(OSError, msgspec.DecodeError):
         saved = msgspec.json.decode((folder / TRAINING_FILE).read_bytes(), type=_Saved)
-        if saved.work == work and (folder / SFT_ADAPTER).is_dir():
-            return saved
+        if saved.work == work and (folder / ADAPTER).is_dir():
+            # The workspace may have been moved since.
+            places = {"adapter": str(folder / ADAPTER), "sft_adapter": str(folder / SFT_ADAPTER)}
+            return msgspec.structs.replace(saved.result, **places)
     return None
 
 
-def _notes(sft: Stage, dpo: Stage | None) -> tuple[str, ...]:
-    notes = []
-    for kind, stage in (("targets", sft), ("pairs", dpo)):
-        details = Counter(left.detail for left in stage.left_out) if stage else {}
-        notes += [f"Left out {count} of the {kind}. {why}" for why, count in details.items()]
-    if not (dpo and dpo.steps):
-        why = "dpo_epochs is 0" if dpo and not dpo.epochs else "there are no pairs to train on"
-        notes.append(f"Only SFT ran, since {why}.")
-    return tuple(notes)
+def _notes(stages: Sequence[Stage], settings: TrainSettings) -> Iterator[str]:
+    for stage in stages:
+        for why, count in Counter(left.detail for left in stage.left_out).items():
+            yield f"Left out {count} of the {stage.unit}. {why}"
+        if stage.kept_step and stage.kept_step < stage.planned_steps:
+            yield (
+                f"{stage.name.upper()} kept the weights of step {stage.kept_step:,} of "
+                f"{stage.planned_steps:,}, as its loss on {stage.validated} validation "
+                f"{stage.unit} rose after that."
+            )
+    ran = {stage.name for stage in stages if stage.steps}
+    if "sft" not in ran:
+        yield "DPO ran without SFT, as asked."
+    if "dpo" not in ran:
+        why = "there are no pairs to train on" if settings.dpo_epochs else "dpo_epochs is 0"
+        yield f"{'DPO did not run' if 'kto' in ran else 'Only SFT ran'}, since {why}."
+    if settings.kto_epochs and "kto" not in ran:
+        yield "KTO did not run, since it needs both targets and replies that were found wrong."

@@ -11,7 +11,7 @@ from importlib import resources
 
 import torch
 from peft import PeftModel
-from transformers import GenerationConfig
+from transformers import GenerationConfig, PreTrainedModel
 
 from thumbwise.core.examples import Example, Turn
 from thumbwise.core.progress import progress
@@ -20,7 +20,7 @@ from thumbwise.engine.local.templates import ChatFormat, Tokens
 from thumbwise.train.items import Item
 
 ANSWER_TOKENS = 40
-_PROMPTS_AT_ONCE = 48
+PROMPTS_AT_ONCE = 48
 _FUNCTION_WORDS = frozenset(
     re.findall(
         r"\w+",
@@ -55,7 +55,10 @@ def choose_prompts(examples: Sequence[Example], count: int, rng: random.Random) 
 
 
 def own_answers(
-    model: PeftModel, chat_format: ChatFormat, prompts: Sequence[str], max_tokens: int
+    model: PeftModel | PreTrainedModel,
+    chat_format: ChatFormat,
+    prompts: Sequence[str],
+    max_tokens: int,
 ) -> list[Item]:
     """The start of each greedy answer. One that goes on is trained without an end of turn.
 
@@ -65,8 +68,8 @@ def own_answers(
     fitting = sorted((ids for ids in asked if len(ids) + ANSWER_TOKENS <= max_tokens), key=len)
     items: list[Item] = []
     with progress("Answers to rehearse", len(fitting)) as advance:
-        for start in range(0, len(fitting), _PROMPTS_AT_ONCE):
-            batch = fitting[start : start + _PROMPTS_AT_ONCE]
+        for start in range(0, len(fitting), PROMPTS_AT_ONCE):
+            batch = fitting[start : start + PROMPTS_AT_ONCE]
             for ids, answer in zip(batch, _generate(model, batch, chat_format), strict=True):
                 tokens = Tokens((*ids, *answer), (False,) * len(ids) + (True,) * len(answer))
                 items.append(Item(("rehearsal", str(len(items))), (tokens,)))
@@ -75,7 +78,7 @@ def own_answers(
 
 
 def _generate(
-    model: PeftModel, prompts: list[list[int]], chat_format: ChatFormat
+    model: PeftModel | PreTrainedModel, prompts: list[list[int]], chat_format: ChatFormat
 ) -> list[list[int]]:
     ends, width = sorted(chat_format.end_ids), max(map(len, prompts))
     padded = [[ends[0]] * (width - len(ids)) + ids for ids in prompts]

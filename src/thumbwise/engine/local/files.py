@@ -13,6 +13,7 @@ from thumbwise.core.digests import digest
 from thumbwise.core.errors import InputError, ThumbwiseError
 from thumbwise.core.progress import say
 from thumbwise.core.records import Record
+from thumbwise.engine.local.served_formats import refuse_served
 
 _ADAPTER_CONFIG = "adapter_config.json"
 # What loading reads. Pickled weights and Python files are never fetched, since they can run code.
@@ -82,14 +83,14 @@ def _lasting_name(name: str) -> str:
 
 
 def _folder(name: str) -> Path:
+    refuse_served(name)
     path = Path(name).expanduser()
     if name and path.is_dir():
         return path.resolve()
     if path.is_file():
         raise ThumbwiseError(
             f"The model {name} is a file.",
-            "Give the folder that holds config.json and the safetensors weights. "
-            "For a GGUF file, start llama-server and pass --base-url.",
+            "Give the folder that holds config.json and the safetensors weights.",
         )
     # The cached copy comes first, so that a model stays the same and works offline.
     with suppress(OSError, errors.HFValidationError):

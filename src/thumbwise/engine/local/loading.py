@@ -10,13 +10,14 @@ from transformers import (
     AutoConfig,
     AutoModelForCausalLM,
     AutoTokenizer,
+    BitsAndBytesConfig,
     PreTrainedConfig,
     PreTrainedModel,
     PreTrainedTokenizerBase,
 )
 from transformers.utils import logging
 
-from thumbwise.core.errors import ThumbwiseError
+from thumbwise.core.errors import ThumbwiseError, require_extra
 from thumbwise.engine.local.files import ModelFiles
 
 PRECISIONS = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
@@ -69,6 +70,7 @@ def load_model(
     precision: str | None = None,
     device: torch.device | None = None,
     merge_adapter: bool = True,
+    four_bit: bool = False,
 ) -> PreTrainedModel:
     """The model in evaluation mode. Without `merge_adapter`, an adapter's base alone."""
     device = device or default_device()
@@ -76,6 +78,7 @@ def load_model(
     config = load_config(files)
     # PyTorch's fused attention cannot cap scores, as Gemma 2 does.
     capped = getattr(config.get_text_config(), "attn_logit_softcapping", None)
+    options = _SAFELY | ({"quantization_config": _nf4(dtype)} if four_bit else {})
     with _reading(files, "weights"):
         loaded: Any = AutoModelForCausalLM.from_pretrained(
             files.base,
@@ -84,16 +87,30 @@ def load_model(
             attn_implementation="eager" if capped else None,
             use_safetensors=True,
             output_loading_info=True,
-            **_SAFELY,
+            **options,
         )
         model, report = loaded
         if missing := sorted(report["missing_keys"]):
             raise ValueError(f"{len(missing)} tensors are missing, such as {missing[0]}")
+    for layer in model.modules() if four_bit else ():
+        # On such a CPU, bitsandbytes would repack the weights for a kernel that has no gradient.
+        layer.support_avx512bf16_for_cpu = False
     # PEFT records this as an adapter's base, which must outlast this machine's Hub cache.
     model.name_or_path = model.config.name_or_path = files.base_name
     if files.adapter and merge_adapter:
         model = _merged(model, files)
     return cast(PreTrainedModel, model.eval())
+
+
+def _nf4(dtype: torch.dtype) -> BitsAndBytesConfig:
+    """The settings of QLoRA (Dettmers et al., 2023)."""
+    require_extra("local", "bitsandbytes")
+    return BitsAndBytesConfig(
+        load_in_4bit=True,
+        bnb_4bit_quant_type="nf4",
+        bnb_4bit_use_double_quant=True,
+        bnb_4bit_compute_dtype=dtype,
+    )
 
 
 def _merged(model: PreTrainedModel, files: ModelFiles) -> PreTrainedModel:
