@@ -125,6 +125,6 @@ def test_rows_hold_each_group_once_within_the_budget(groups, budget):
 
 
 def test_long_sequences_share_a_row_only_if_they_share_tokens():
-    first, second = (3,) * 300, (4,) * 300
+    first, second = (3,) * 600, (4,) * 600
     groups = [[all_scored(*ids)] for ids in [(*first, 5, 5), second, (*first, 6, 6)]]
     assert small("llama")[1].rows(groups, budget=4096) == [[0, 2], [1]]

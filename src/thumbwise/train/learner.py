@@ -64,14 +64,26 @@ class Learner:
         return found
 
     def _rows(self, batch: Batch) -> Iterator[tuple[Batch, torch.Tensor]]:
-        tree = self._tree
-        for indices in tree.rows([item.sides for item in batch], self._row_tokens):
-            row = [batch[index] for index in indices]
-            # Only an item that is alone in its row can exceed the budget.
-            self._recompute = sum(len(side.ids) for side in row[0].sides) > self._row_tokens
-            with torch.autocast(tree.device.type, torch.bfloat16, self._bfloat16):
-                logprobs = tree.logprobs(self.model, [side for item in row for side in item.sides])
-            yield row, logprobs.view(len(row), -1)
+        """The caller takes each row's gradient before it asks for the next."""
+        tree, budget = self._tree, self._row_tokens
+        for ids, members in tree.trunks([item.sides for item in batch], budget).items():
+            # A trunk's activations stay while its rows run, so they count against the budget.
+            with self._running(recompute=len(ids) > budget / 2):
+                trunk = tree.trunk(self.model, ids)
+            room = budget if self._recompute else budget - len(ids)
+            for indices in tree.rows([batch[index].sides for index in members], room, ids):
+                row = [batch[members[index]] for index in indices]
+                # Only an item that is alone in its row can exceed the budget.
+                alone = tree.new_tokens([ids], [side.ids for side in row[0].sides])
+                with self._running(recompute=alone > room):
+                    sides = [side for item in row for side in item.sides]
+                    logprobs = tree.logprobs(self.model, sides, trunk)
+                yield row, logprobs.view(len(row), -1)
+            trunk.backward()
+
+    def _running(self, *, recompute: bool) -> torch.autocast:
+        self._recompute = recompute
+        return torch.autocast(self._tree.device.type, torch.bfloat16, self._bfloat16)
 
     def _run_layer(self, forward: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
         """In a row over the budget, activations are computed again on the way back, not kept."""

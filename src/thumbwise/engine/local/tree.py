@@ -10,6 +10,7 @@ In a row, each token's position is its depth in the trie, and it attends to its 
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, TypeVar
 
 import torch
@@ -20,12 +21,15 @@ from thumbwise.engine.local.loading import quietly
 from thumbwise.engine.local.templates import Tokens
 from thumbwise.engine.local.tree_attention import BY_RUNS, attending, plan_runs
 from thumbwise.engine.local.trie import Ids, Trie, shared_length
+from thumbwise.engine.local.trunk import Trunk, common_trunks
 
 PROBE: tuple[Ids, ...] = ((5, 9, 2, 7, 3, 8), (5, 9, 4, 6, 1), (8, 3, 6, 2))
 """A few sequences that branch, to check a model on."""
 REFUSALS = (RuntimeError, ValueError, TypeError, AttributeError, IndexError)
 """How a model fails that check when it does not take a tree at all."""
 
+# A longer row takes more memory and is no faster, unless its sequences share much.
+_AMPLE_CPU_ROW = 768
 _Found = TypeVar("_Found")
 _ATTENTION_LAYERS = {"full_attention", "sliding_attention"}
 
@@ -67,10 +71,13 @@ class PrefixTree:
         types = _declared(config, "layer_types") or list(self.windows) * config.num_hidden_layers
         return [self.windows[kind] for kind in types]
 
-    def rows(self, groups: Sequence[Sequence[Tokens]], budget: int) -> list[list[int]]:
+    def rows(
+        self, groups: Sequence[Sequence[Tokens]], budget: int, trunk: Ids = ()
+    ) -> list[list[int]]:
         """Split groups of sequences, such as pairs, into rows of at most `budget` distinct tokens.
 
         A row lists the indices of its groups. A group stays whole, even if it exceeds the budget.
+        The tokens of a trunk that they all start with do not count.
         """
         sorted_ids = [sorted(sequence.ids for sequence in group) for group in groups]
         rows: list[list[int]] = []
@@ -78,7 +85,7 @@ class PrefixTree:
         size = 0
         for index in sorted(range(len(groups)), key=sorted_ids.__getitem__):
             group = sorted_ids[index]
-            alone, added = self._new_tokens([], group), self._new_tokens(in_row, group)
+            alone, added = self.new_tokens([trunk], group), self.new_tokens(in_row, group)
             cheaper = self._cost(size + added) <= self._cost(size) + self._cost(alone)
             if rows and self.longest_shared and cheaper and size + added <= budget:
                 rows[-1].append(index)
@@ -88,17 +95,37 @@ class PrefixTree:
                 in_row, size = group, alone
         return rows
 
-    def logprobs(self, model: torch.nn.Module, sequences: Sequence[Tokens]) -> torch.Tensor:
+    def trunks(self, groups: Sequence[Sequence[Tokens]], budget: int) -> dict[Ids, list[int]]:
+        """The groups' indices by the prefix to compute ahead of their rows, which may be empty."""
+        found = common_trunks(groups, self.longest_shared if self.by_runs else 0)
+        for ids, members in list(found.items()):
+            if ids and len(self.rows([groups[index] for index in members], budget)) == 1:
+                found[()] += found.pop(ids)
+        return found
+
+    def trunk(self, model: torch.nn.Module, ids: Ids) -> Trunk:
+        """Compute a prefix for `logprobs`. Call its `backward` after those of the rows."""
+        trunk = Trunk(ids)
+        if ids:
+            self._by_runs(model, Trie.of([ids]), 0, trunk.keep, logits_to_keep=self._tensor([]))
+        return trunk
+
+    def logprobs(
+        self, model: torch.nn.Module, sequences: Sequence[Tokens], trunk: Trunk | None = None
+    ) -> torch.Tensor:
         """Each sequence's summed log-probability of its scored tokens, in float32."""
         shares = [len(sequence.ids) <= self.longest_shared for sequence in sequences]
         together = [index for index, shared in enumerate(shares) if shared]
         alone = [[index] for index, shared in enumerate(shares) if not shared]
         sums: dict[int, torch.Tensor] = {}
         for row in filter(None, [together, *alone]):
-            sums.update(zip(row, self._row(model, [sequences[i] for i in row]), strict=True))
+            found = self._row(model, [sequences[index] for index in row], trunk or Trunk())
+            sums.update(zip(row, found, strict=True))
         return torch.stack([sums[index] for index in range(len(sequences))])
 
-    def _row(self, model: torch.nn.Module, sequences: Sequence[Tokens]) -> list[torch.Tensor]:
+    def _row(
+        self, model: torch.nn.Module, sequences: Sequence[Tokens], trunk: Trunk
+    ) -> list[torch.Tensor]:
         scored = [[at for at, counts in enumerate(s.scored) if counts and at] for s in sequences]
         # Nothing that is scored depends on the last scored token, or on what follows it.
         inputs = [s.ids[: max(ats, default=1)] for s, ats in zip(sequences, scored, strict=True)]
@@ -107,40 +134,47 @@ class PrefixTree:
         trie = Trie.of(inputs)
         nodes = [path[at - 1] for path, ats in zip(trie.paths, scored, strict=True) for at in ats]
         targets = [s.ids[at] for s, ats in zip(sequences, scored, strict=True) for at in ats]
-        pairs = torch.stack([self._tensor(nodes), self._tensor(targets)], dim=1)
-        chosen = self._chosen(model, trie, pairs)
+        pairs = torch.stack([self._tensor(nodes) - len(trunk.ids), self._tensor(targets)], dim=1)
+        if self.head and nodes:
+            distinct, places = pairs.unique(dim=0, return_inverse=True)
+            run = partial(self._call, model, trie, trunk)
+            chosen = self.head.logprobs(model, run, *distinct.t())[places]
+        else:
+            kept, places = pairs[:, 0].unique(return_inverse=True)
+            logprobs = self._logits(model, trie, trunk, kept).float().log_softmax(-1)
+            chosen = logprobs[places, pairs[:, 1]]
         return [part.sum() for part in chosen.split([len(ats) for ats in scored])]
 
-    def _chosen(self, model: torch.nn.Module, trie: Trie, pairs: torch.Tensor) -> torch.Tensor:
-        """The log-probability of each pair's token after its node."""
-        if self.head:
-            distinct, places = (
-                pairs.unique(dim=0, return_inverse=True) if len(pairs) else (pairs, [])
-            )
-            return self.head.logprobs(model, lambda: self._call(model, trie), *distinct.t())[places]
-        kept, places = pairs[:, 0].unique(return_inverse=True)
-        return self._logits(model, trie, kept).float().log_softmax(-1)[places, pairs[:, 1]]
-
-    def _logits(self, model: torch.nn.Module, trie: Trie, nodes: torch.Tensor) -> torch.Tensor:
-        logits: torch.Tensor = self._call(model, trie, logits_to_keep=nodes).logits.squeeze(0)
+    def _logits(self, model: Any, trie: Trie, trunk: Trunk, nodes: torch.Tensor) -> torch.Tensor:
+        logits: torch.Tensor = self._call(model, trie, trunk, logits_to_keep=nodes).logits[0]
         return logits if len(logits) == len(nodes) else logits[nodes]
 
-    def _call(self, model: Any, trie: Trie, **inputs: Any) -> Any:
-        inputs |= {"input_ids": self._tensor(trie.ids)[None], "use_cache": False}
-        positions = self._tensor(trie.depths)[None]
+    def _call(self, model: Any, trie: Trie, trunk: Trunk, **inputs: Any) -> Any:
         # Runs know neither dropout nor Transformers' own checkpointing.
-        if self.by_runs and not model.training:
-            config = model.config.get_text_config()
-            runs = {window: plan_runs(trie, window) for window in set(self.windows.values())}
-            layer_runs = [runs[window] for window in self.layer_windows(config)]
-            with attending(config, BY_RUNS):
-                return model(**inputs, position_ids=positions, layer_runs=layer_runs)
+        if trunk.ids or (self.by_runs and not model.training):
+            prepend = trunk.prepend if trunk.ids else None
+            return self._by_runs(model, trie, len(trunk.ids), prepend, **inputs)
         # A row with no branch is a plain call, for which attention has a faster kernel.
         if trie.depths[-1] + 1 < len(trie.ids):
             masks = {kind: self._mask(trie, window) for kind, window in self.windows.items()}
             inputs["attention_mask"] = masks if len(masks) > 1 else masks.popitem()[1]
-            inputs["position_ids"] = positions
-        return model(**inputs)
+            inputs["position_ids"] = self._tensor(trie.depths)[None]
+        return model(input_ids=self._tensor(trie.ids)[None], use_cache=False, **inputs)
+
+    def _by_runs(
+        self, model: Any, trie: Trie, first: int, through_trunk: Any, **inputs: Any
+    ) -> Any:
+        config = model.config.get_text_config()
+        runs = {window: plan_runs(trie, window, first) for window in set(self.windows.values())}
+        with attending(config, BY_RUNS):
+            return model(
+                input_ids=self._tensor(trie.ids[first:])[None],
+                position_ids=self._tensor(trie.depths[first:])[None],
+                use_cache=False,
+                layer_runs=[runs[window] for window in self.layer_windows(config)],
+                through_trunk=through_trunk,
+                **inputs,
+            )
 
     def _mask(self, trie: Trie, window: int | None) -> torch.Tensor:
         visible = trie.visible(window, self.device)
@@ -150,7 +184,7 @@ class PrefixTree:
     def _tensor(self, values: Sequence[int]) -> torch.Tensor:
         return torch.tensor(values, dtype=torch.long, device=self.device)
 
-    def _new_tokens(self, present: list[Ids], group: list[Ids]) -> int:
+    def new_tokens(self, present: list[Ids], group: list[Ids]) -> int:
         seen, count = list(present), 0
         for ids in group:
             others = seen if len(ids) <= self.longest_shared else []
@@ -161,12 +195,14 @@ class PrefixTree:
     def _cost(self, tokens: int) -> float:
         """The time for a row, in tokens. Under a dense mask, attention is quadratic in the row."""
         per_call = 2048 if self.device.type == "cuda" else 48
+        if self.by_runs:
+            return per_call + tokens + max(0, tokens - _AMPLE_CPU_ROW) / 2
         return per_call + tokens * (1 + tokens / (4 * self.width))
 
     def _equals_plain(self, model: PreTrainedModel) -> bool:
         trie = Trie.of(PROBE)
         nodes = self._tensor([node for path in trie.paths for node in path])
-        return equals_plain(model, self._logits(model, trie, nodes))
+        return equals_plain(model, self._logits(model, trie, Trunk(), nodes))
 
 
 def _tried(model: PreTrainedModel, check: Callable[[PreTrainedModel], _Found]) -> _Found | None:

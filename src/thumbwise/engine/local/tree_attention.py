@@ -28,10 +28,11 @@ class Run(NamedTuple):
     """At [query, 0, key], whether the query does not see the key."""
 
 
-def plan_runs(trie: Trie, window: int | None) -> list[Run]:
+def plan_runs(trie: Trie, window: int | None, first: int) -> list[Run]:
+    """For the nodes from `first` on. Those before it are only attended to."""
     ends, depths = torch.tensor(trie.ends), torch.tensor(trie.depths)
     nodes, runs = torch.arange(len(ends)), []
-    for start in range(0, len(nodes), _RUN_TOKENS):
+    for start in range(first, len(nodes), _RUN_TOKENS):
         queries = slice(start, start + _RUN_TOKENS)
         keys = (ends[: queries.stop] > start).nonzero()[:, 0]
         seen = (keys <= nodes[queries, None]) & (nodes[queries, None] < ends[keys])
@@ -40,7 +41,7 @@ def plan_runs(trie: Trie, window: int | None) -> list[Run]:
             keys, seen = keys[seen.any(0)], seen[:, seen.any(0)]
         padding = (0, -len(keys) % _KEY_MULTIPLE)
         keys, seen = (torch.nn.functional.pad(tensor, padding) for tensor in (keys, seen))
-        runs.append(Run(queries, keys, ~seen[:, None]))
+        runs.append(Run(slice(start - first, queries.stop - first), keys, ~seen[:, None]))
     return runs
 
 
@@ -128,6 +129,7 @@ def _attention(
     attention_mask: Tensor | None,
     *,
     layer_runs: Sequence[Sequence[Run]],
+    through_trunk: Callable[[int, Tensor], Tensor] | None,
     scaling: float | None = None,
     softcap: float | None = None,
     **options: Any,
@@ -136,6 +138,9 @@ def _attention(
     if any(extra is not None for extra in extras):
         raise ValueError("This model's attention has a mask, sinks or a bias of its own.")
     scale = query.shape[3] ** -0.5 if scaling is None else scaling
+    if through_trunk:
+        states = through_trunk(module.layer_idx, torch.cat([key, value], 3).to(value.dtype))
+        key, value = states.split([key.shape[3], value.shape[3]], 3)
     query = torch.unflatten(query.squeeze(0), 0, (key.shape[1], -1)).transpose(1, 2)
     parts = (t.to(value.dtype).contiguous() for t in (query, key.squeeze(0), value.squeeze(0)))
     apply: Callable[..., Tensor] = _Attention.apply
