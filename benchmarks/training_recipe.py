@@ -18,9 +18,11 @@ from thumbwise.core.files import write_jsonl
 from thumbwise.core.settings import Settings, override
 from thumbwise.curate import holdout
 from thumbwise.engine import open_engine
+from thumbwise.evaluate.running import run_task
 from thumbwise.evaluate.tasks import TaskOptions, prepare_task
-from thumbwise.gate.evidence import gather
-from thumbwise.gate.questions import Question, mark, questions_of
+from thumbwise.gate.marking import mark
+from thumbwise.gate.questions import Question, questions_of
+from thumbwise.gate.replies import replies_of, replies_run, requests_for
 from thumbwise.sample import write_sample
 from thumbwise.train.recipe import train
 
@@ -83,19 +85,19 @@ def main() -> None:
     tasks = [prepare_task("drop", reading)]
 
     def evaluate(label: str, model: str) -> None:
-        evidence = gather(open_engine(model), held_out + unrelated, tasks, 48, out / "runs")
-        answers = [
-            (q, reply.text) for q, reply in zip(held_out + unrelated, evidence.replies, strict=True)
-        ]
+        engine, runs = open_engine(model), out / "runs"
+        requests = requests_for(held_out + unrelated, 48, engine.info.kind)
+        replies = replies_of(engine, requests, replies_run(runs, engine.info, 48))
+        answers = [(q, reply.text) for q, reply in zip(held_out + unrelated, replies, strict=True)]
         write_jsonl(out / f"{label}.jsonl", [(q.context[-1].content, text) for q, text in answers])
-        marks = Counter(mark(*answer) for answer in answers[: len(held_out)])
+        marks = Counter(mark(*answer).mark for answer in answers[: len(held_out)])
         kept = sum(
             bool(re.search(rf"\b({question.targets[0]})\b", text, re.IGNORECASE))
             for question, text in answers[len(held_out) :]
         )
         print(f"{label}: held out {marks['right']} right, {marks['wrong']} wrong", end=" ")
         print(f"of {len(held_out)}; unrelated {kept} of {len(unrelated)}; DROP", end=" ")
-        print(evidence.benchmarks[0].summary.corrected, flush=True)
+        print(run_task(engine, tasks[0], runs)[0].summary.corrected, flush=True)
 
     for trial in arguments.trials:
         if trial == "base":

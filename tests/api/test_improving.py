@@ -136,8 +136,8 @@ def test_a_benchmark_out_of_reach_stops_only_the_promotion(cli, scripted_models,
 
     monkeypatch.setattr(gating, "prepare_task", offline)
     gated = cli("gate", "vague", "good", "--json").json
-    assert [reason["outcome"] for reason in gated["reasons"]] == ["promote", "cannot tell"]
-    assert "--data" in gated["reasons"][1]["text"]
+    assert [reason["outcome"] for reason in gated["reasons"]] == ["promote"] * 2 + ["cannot tell"]
+    assert "--data" in gated["reasons"][-1]["text"]
 
 
 def test_the_sample_has_the_worked_examples_counts(cli):

@@ -1,36 +1,13 @@
 from random import Random
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
-from thumbwise.core.examples import Turn
-from thumbwise.gate.questions import Question, mark
-from thumbwise.gate.verdict import decide, measure
-
-LEAVE = Question(
-    "q", "t", (Turn("user", "How much leave in 2027?"),), ("In 2027 you get 25 days, in Tempo.",)
-)
-
-
-@pytest.mark.parametrize(
-    ("generation", "expected"),
-    [
-        ("Tempo shows twenty-five days.", "right"),
-        ("Well, that is a long story. " * 20 + "It is 25 days, see tempo; 5 carry over.", "right"),
-        ("In 2027 you get 30 days, in Tempo.", "wrong"),
-        ("In 2027 you get 25 days, in Workday.", "wrong"),
-        ("In 2027 you get some days, in Tempo.", "vague"),
-        ("How much leave in 2027?", "vague"),
-        ("It is 20, 21, 22, 23, 24 or 25 days, in Tempo.", "vague"),
-        ("<think>25 days in Tempo, maybe", "vague"),
-        ("", "vague"),
-    ],
-)
-def test_a_reply_is_right_only_with_the_targets_facts(generation, expected):
-    assert mark(LEAVE, generation) == expected
-
-
-def test_a_target_with_no_fact_of_its_own_cannot_be_checked():
-    assert mark(Question("q", "t", LEAVE.context, ("In 2027, plenty.",)), "Plenty.") is None
+from benchmarks import gate_calibration as calibration
+from thumbwise.core.gate_settings import GateSettings
+from thumbwise.gate.measures import measure, stages
+from thumbwise.gate.verdict import Case, Guard, decide
 
 
 def shares(before, after, n=300, seed=0):
@@ -39,34 +16,86 @@ def shares(before, after, n=300, seed=0):
     return measure("DROP", *scores, None)
 
 
-STEADY = measure("DROP", [50] * 400, [49, 51] * 200, None)
-NONE_WRONG = shares(0, 0)
+def moved(won, lost, n):
+    same = [100] * (n - won - lost)
+    return measure("It", [0] * won + [100] * lost + same, [100] * won + [0] * lost + same, None)
+
+
+GAIN = shares(0.2, 0.6)
+
+
+def verdict(gain=GAIN, **parts):
+    case = Case(**{"gain": gain, "right": gain, "wrong": shares(0, 0), "chats": 3000} | parts)
+    return decide(case, GateSettings())
 
 
 @pytest.mark.parametrize(
-    ("right", "wrong", "benchmark", "outcome"),
+    ("parts", "outcome"),
     [
-        (shares(0.2, 0.6), NONE_WRONG, STEADY, "promote"),
-        (shares(0.6, 0.2), NONE_WRONG, STEADY, "reject"),
-        (shares(0.4, 0.4), NONE_WRONG, STEADY, "cannot tell"),
-        (shares(0, 1, n=2), NONE_WRONG, STEADY, "cannot tell"),
-        (shares(0, 0, n=0), shares(0, 0, n=0), STEADY, "cannot tell"),
-        (shares(0, 0.05), shares(0.1, 0.9), STEADY, "reject"),
-        (shares(0.2, 0.6), NONE_WRONG, shares(0.6, 0.3), "reject"),
-        (shares(0.2, 0.6), NONE_WRONG, shares(0.5, 0.5, n=30), "cannot tell"),
+        ({"guards": (Guard(moved(5, 5, 1000)),)}, "promote"),
+        ({"gain": shares(0.6, 0.2)}, "reject"),
+        ({"gain": shares(0.4, 0.4)}, "cannot tell"),
+        ({"gain": shares(0, 1, n=2)}, "cannot tell"),
+        ({"gain": shares(0, 0, n=0)}, "cannot tell"),
+        ({"gain": shares(0, 0.05), "wrong": shares(0.1, 0.9)}, "reject"),
+        ({"right": moved(0, 20, 100)}, "reject"),
+        ({"right": moved(1, 3, 30)}, "cannot tell"),
+        ({"shipped": moved(0, 12, 30)}, "reject"),
+        ({"guards": (Guard(shares(0.6, 0.3)),)}, "reject"),
+        ({"guards": (Guard(moved(0, 0, 30)),)}, "cannot tell"),
+        ({"guards": (Guard(moved(1, 0, 60)),)}, "cannot tell"),
+        ({"guards": (Guard(moved(0, 0, 30), own=True),)}, "promote"),
+        ({"guards": (Guard(moved(1, 1, 30), own=True),)}, "cannot tell"),
+        ({"guards": (Guard(moved(20, 1, 30), own=True),)}, "promote"),
+        ({"guards": (Guard(moved(0, 0, 1000), fault="Cut."),)}, "cannot tell"),
+        ({"gaps": ("DROP did not run.",)}, "cannot tell"),
+        ({"conduct": (moved(40, 5, 150),)}, "reject"),
+        ({"conduct": (moved(7, 2, 30),)}, "cannot tell"),
+        ({"conduct": (moved(18, 14, 150), moved(0, 0, 0))}, "promote"),
     ],
 )
-def test_outcomes(right, wrong, benchmark, outcome):
-    assert decide(right, wrong, [benchmark], [], 3).outcome == outcome
+def test_outcomes(parts, outcome):
+    assert verdict(**parts).outcome == outcome
 
 
-def test_a_benchmark_that_did_not_run_stops_a_promotion():
-    verdict = decide(shares(0.2, 0.6), NONE_WRONG, [], ["DROP did not run."], 3)
-    assert verdict.outcome == "cannot tell"
+@pytest.mark.parametrize(
+    "gain", [moved(5, 2, 25), moved(3, 3, 25), moved(2, 4, 25), moved(0, 0, 25)]
+)
+def test_cannot_tell_says_how_many_more_chats_would_decide(gain):
+    (reason,) = verdict(gain).reasons
+    assert reason.outcome == "cannot tell"
+    assert all(part in reason.text for part in ("decided questions", "more chats", "--folds"))
 
 
-def test_a_model_that_is_no_better_is_seldom_promoted():
-    verdicts = [
-        decide(shares(0.4, 0.4, 25, seed), NONE_WRONG, [STEADY], [], 3) for seed in range(500)
-    ]
-    assert sum(verdict.outcome == "promote" for verdict in verdicts) <= 25
+SCORES = st.lists(st.tuples(*[st.sampled_from((0.0, 100.0))] * 2, st.booleans()), min_size=1)
+
+
+@given(SCORES)
+def test_a_missing_answer_never_helps_the_candidate(rows):
+    before, after, _ = zip(*rows, strict=True)
+    whole = measure("", before, after, None).change.mean
+    failing = measure("", before, [None if gone else new for _, new, gone in rows], None)
+    unlogged = measure("", [None if gone else old for old, _, gone in rows], after, None)
+    assert failing.change.mean <= whole
+    assert (unlogged.at_worst or unlogged.change).mean <= whole
+
+
+@given(st.integers(1, 20_000))
+def test_the_stages_together_keep_the_error_of_one_interval(items):
+    sizes, tails = zip(*stages(items), strict=True)
+    assert (sizes[-1], sizes) == (items, tuple(sorted(set(sizes))))
+    assert sum(tails) <= 0.025 + 1e-12
+
+
+@pytest.mark.parametrize(
+    ("world", "least", "most"),
+    [
+        (calibration.NO_BETTER["60 questions in 5 clusters"], 0, 5),
+        (calibration.REGRESSED["5 points on the benchmark"], 0, 1),
+        (calibration.REGRESSED["5 points on 400 own questions in 20 clusters"], 0, 1),
+        (calibration.IMPROVED["10 points on 300 independent questions"], 80, 100),
+    ],
+)
+def test_the_gate_is_calibrated(world, least, most):
+    outcomes, _ = calibration.simulate(world, 100)
+    assert least <= outcomes["promote"] <= most

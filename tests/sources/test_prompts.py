@@ -10,7 +10,8 @@ from tests.chats import QUESTION, asked, chat, reply, user, write
 from tests.sources import webui
 from thumbwise import ThumbwiseError, Workspace
 from thumbwise.curate.holdout import question_of
-from thumbwise.gate.questions import key_facts, questions_of
+from thumbwise.gate.marking import key_facts
+from thumbwise.gate.questions import questions_of
 
 REAL = webui.FIXTURES / "open_webui"
 DESK = "You answer for the help desk."

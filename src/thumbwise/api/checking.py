@@ -22,7 +22,8 @@ from thumbwise.curate.candidates import Candidate
 from thumbwise.curate.checks import likeness, pushback, ratings, workload
 from thumbwise.curate.checks.places import MOST_EXAMPLES
 from thumbwise.curate.derive import Derivation
-from thumbwise.gate.questions import key_facts, questions_of
+from thumbwise.gate.marking import key_facts
+from thumbwise.gate.questions import questions_of
 from thumbwise.store import checks, ledger
 
 SAMPLE = 3000
@@ -90,7 +91,8 @@ def announce(connection: Connection, settings: Settings) -> list[Finding]:
 def gate_questions(gate: GateSettings) -> list[str]:
     """Those of the gate's benchmarks that are in files. A check downloads nothing."""
     questions: list[str] = []
-    for name in (name for name in gate.benchmarks if gate.data or Path(name).is_file()):
+    in_files = (name for name in gate.benchmarks if gate.data or Path(name).is_file())
+    for name in (*in_files, *gate.own_questions):
         from thumbwise.evaluate.tasks import TaskOptions, prepare_task
 
         try:

@@ -1,29 +1,40 @@
 """Comparing a candidate with its baseline, as a run."""
 
+from collections.abc import Callable
+from datetime import UTC, datetime
+from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from thumbwise.api.models import resolve_model
+from msgspec.structs import replace
+
+from thumbwise.api.gating_folds import fold_runs, require_recipe
+from thumbwise.api.gating_inquiry import Inquiry
+from thumbwise.api.gating_sides import given_away, respondent, trained_run
 from thumbwise.api.outflow import record_use
-from thumbwise.api.training import training_of
 from thumbwise.core.digests import digest
 from thumbwise.core.errors import DownloadError
 from thumbwise.core.files import write_json, write_jsonl, write_text
 from thumbwise.core.gate_settings import GateSettings
 from thumbwise.core.progress import say
-from thumbwise.core.records import Record
 from thumbwise.core.runs import ITEMS_FILE, REPORT_FILE, SUMMARY_FILE, open_run
+from thumbwise.core.sameness import plain_question
 from thumbwise.curate import holdout
 from thumbwise.engine import open_engine
 from thumbwise.evaluate.tasks import Task, TaskOptions, prepare_task
-from thumbwise.gate.comparison import Answered, BenchmarkChange, compare
-from thumbwise.gate.evidence import gather
-from thumbwise.gate.questions import questions_of
-from thumbwise.gate.verdict import Measure, Outcome, Reason
-from thumbwise.reports.audit import run_report
-from thumbwise.reports.improvement import comparison_page
+from thumbwise.evaluate.tasks.own import task_from_file
+from thumbwise.gate.benchmarks import is_own, label
+from thumbwise.gate.comparison import gain
+from thumbwise.gate.conduct import load_probes
+from thumbwise.gate.gated import Gated
+from thumbwise.gate.sides import Memory, Respondent, Side
+from thumbwise.gate.verdict import decide
+from thumbwise.reports.comparison import comparison_page
 
 if TYPE_CHECKING:
     from thumbwise.api.workspace import Workspace
+
+__all__ = ["Benchmarks", "Gated", "Side", "gate", "prepare_benchmarks"]
 
 # Questions on one passage share its reading, but more passages give a narrower interval.
 _QUESTIONS_A_PASSAGE = 8
@@ -35,20 +46,6 @@ class Benchmarks(NamedTuple):
     not_run: list[str]
 
 
-class Gated(Record):
-    verdict: Outcome
-    reasons: tuple[Reason, ...]
-    run: str
-    report: str
-    baseline: str
-    candidate: str
-    right: Measure
-    wrong: Measure
-    benchmarks: list[BenchmarkChange]
-    first_answers: list[Answered]
-    """The first few held-out questions, not chosen for how they went. The report has them all."""
-
-
 def prepare_benchmarks(settings: GateSettings) -> Benchmarks:
     """A benchmark that cannot be downloaded stops a promotion, but not the rest of the work."""
     options = TaskOptions(
@@ -57,7 +54,8 @@ def prepare_benchmarks(settings: GateSettings) -> Benchmarks:
         limit=settings.limit,
         per_passage=None if settings.data else _QUESTIONS_A_PASSAGE,
     )
-    prepared = Benchmarks([], [])
+    own = [task_from_file(Path(file), TaskOptions()) for file in settings.own_questions]
+    prepared = Benchmarks(own, [])
     for name in settings.benchmarks:
         try:
             prepared.tasks.append(prepare_task(name, options))
@@ -70,57 +68,106 @@ def prepare_benchmarks(settings: GateSettings) -> Benchmarks:
 
 def gate(
     workspace: "Workspace",
-    baseline: str,
-    candidate: str,
+    baseline: str | Side,
+    candidate: str | Side,
     benchmarks: Benchmarks,
     *,
     base_url: str | None = None,
     note: str = "",
 ) -> Gated:
-    """`note` is shown at the top of the report."""
-    settings = workspace.settings
-    models = [resolve_model(model, workspace.path) for model in (baseline, candidate)]
-    engines = [open_engine(model, base_url=base_url) for model in models]
-    identities = [engine.info.identity for engine in engines]
-    (_, seen_before), (trained, seen) = map(training_of, models)
-    seen |= seen_before
-    held_out = holdout.split(workspace.examples(), settings.holdout_share).held_out
-    unseen = [example for example in held_out if holdout.question_of(example) not in seen]
-    questions = questions_of(unseen)[: settings.gate.questions]
-    asked = {question.context for question in questions}
-    chats = {example.chat_digest for example in unseen if example.context in asked}
+    """`base_url` serves each side that has none of its own. `note` heads the report."""
+    settings, memory = workspace.settings.gate, Memory()
+    probes = load_probes(settings.probes)
+    sides = [Side(one) if isinstance(one, str) else one for one in (baseline, candidate)]
+    opened = partial(respondent, workspace, open_engine=open_engine, memory=memory)
+    before, after = opened(sides[0], "baseline", base_url), opened(sides[1], "candidate", base_url)
+    split = holdout.split(workspace.examples(), workspace.settings.holdout_share)
+    if settings.folds:
+        require_recipe(workspace, after, split.trained)
+    prompts = [plain_question(side.system_prompt) for side in sides if side.system_prompt]
+    chats = len({one.chat_digest for one in (*split.trained, *split.held_out)})
+    inquiry = Inquiry(workspace, before, after, chats)
+    inquiry.gaps += benchmarks.not_run
 
-    evidence = []
-    for name in (baseline, candidate):
-        say(f"Evaluating {name}.")
-        # Each engine is let go before the next loads its weights.
-        tokens = settings.gate.reply_tokens
-        evidence.append(gather(engines.pop(0), questions, benchmarks.tasks, tokens, workspace.runs))
-        if evidence[-1].replies_run:
-            record_use(workspace, "replies", evidence[-1].replies_run, chats)
-    before, after = evidence
-    for result in (*before.benchmarks, *after.benchmarks):
-        write_text(f"{result.answers.path}/{REPORT_FILE}", run_report(result))
-    compared = compare(questions, before, after, benchmarks.not_run, settings.gate.max_loss_points)
+    def cross_validate() -> None:
+        assert after.contender.run
+        new = [one for one in split.trained if holdout.question_of(one) not in before.seen]
+        wanted = [one for one in new if not given_away(one, prompts)]
+        memory.clear()
+        for run, examples in fold_runs(workspace, after.contender.run, split.trained, wanted):
+            fold = replace(sides[1], model=run, logs=())
+            inquiry.ask(examples, opened(fold, "candidate", None))
+            memory.clear()
+            if len(inquiry.answers) >= settings.questions:
+                break
+        inquiry.consult()
 
-    about = {"model_identities": identities, "gate": settings.gate}
-    data_hash = digest(questions, [one.before.signature for one in compared.benchmarks])
+    say(f"Comparing {after.contender.name} with {before.contender.name}.")
+    inquiry.ask([one for one in split.held_out if not given_away(one, prompts)])
+    inquiry.consult()
+    # The cheapest first, since nothing that follows could undo a rejection.
+    steps: list[tuple[str, Callable[[], None]]] = [
+        ("The sycophancy probes", partial(inquiry.probe, probes))
+    ]
+    for task in sorted(benchmarks.tasks, key=lambda task: not is_own(task)):
+        steps.append((label(task), partial(inquiry.test, task)))
+    steps += [("Cross-validation", cross_validate)] if settings.folds else []
+    while steps and decide(inquiry.case(), settings).outcome != "reject":
+        steps.pop(0)[1]()
+    skipped = tuple(name for name, _ in steps)
+    return _saved(workspace, inquiry, (before, after), benchmarks, skipped, note)
+
+
+def _saved(
+    workspace: "Workspace",
+    inquiry: Inquiry,
+    sides: tuple[Respondent, Respondent],
+    benchmarks: Benchmarks,
+    skipped: tuple[str, ...],
+    note: str,
+) -> Gated:
+    settings, answers, case = workspace.settings.gate, inquiry.answers, inquiry.case()
+    verdict = decide(case, settings)
+    before, after = (side.contender for side in sides)
+    about = {
+        "model_identities": [before.identity, after.identity],
+        "system_prompts": [before.system_prompt, after.system_prompt],
+        "gate": settings,
+    }
+    data_hash = digest(
+        [one.question for one in answers if not one.fold],
+        [(task.questions, task.shots[0]) for task in benchmarks.tasks],
+        [side.saved.identity for side in sides],
+    )
     folder = open_run(workspace.runs, "gate", about, data_hash)
-    record_use(workspace, "gate", folder.name, chats)
+    record_use(workspace, "gate", folder.name, (one.chat_digest for one in inquiry.examples))
     gated = Gated(
-        verdict=compared.verdict.outcome,
-        reasons=compared.verdict.reasons,
+        verdict=verdict.outcome,
+        reasons=verdict.reasons,
         run=folder.name,
         report=str(folder / REPORT_FILE),
-        baseline=baseline,
-        candidate=candidate,
-        right=compared.right,
-        wrong=compared.wrong,
-        benchmarks=compared.benchmarks,
-        first_answers=[one for one in compared.answered if one.before.mark][:_SHOWN],
+        baseline=before.name,
+        candidate=after.name,
+        right=case.right,
+        wrong=case.wrong,
+        benchmarks=inquiry.benchmarks,
+        first_answers=[one for one in answers if one.by == "facts"][:_SHOWN],
+        baseline_is=before,
+        candidate_is=after,
+        gain=case.gain,
+        pairs=gain("Sides with the chosen reply", [a for a in answers if a.question.rejected]),
+        shipped=case.shipped,
+        folds=tuple(dict.fromkeys(one.fold for one in answers if one.fold)),
+        undecided=case.undecided,
+        unasked=sum(one.before.missing == "failed" for one in answers),
+        opinions=inquiry.opinions,
+        conduct=case.conduct,
+        skipped=skipped,
+        finished=datetime.now(UTC),
     )
-    write_jsonl(folder / ITEMS_FILE, compared.answered)
-    write_json(folder / SUMMARY_FILE, gated)
-    page = comparison_page(baseline, candidate, compared, trained, settings.gate, note)
+    write_jsonl(folder / ITEMS_FILE, answers)
+    trained = trained_run(workspace, after.name)[0] if after.run else None
+    page = comparison_page(gated, answers, inquiry.behaviour, trained, settings, note)
     write_text(gated.report, page)
+    write_json(folder / SUMMARY_FILE, gated)
     return gated

@@ -24,12 +24,14 @@ if TYPE_CHECKING:
     from thumbwise.api.importing import ImportReport
     from thumbwise.api.improving import Improvement
     from thumbwise.api.jobs import Jobs
+    from thumbwise.api.knowledge import Knowledge
     from thumbwise.api.overview import Overview
     from thumbwise.api.overview_lists import ListPage
     from thumbwise.api.privacy import Privacy
     from thumbwise.api.promoting import Promoted, RolledBack, Shipping
     from thumbwise.api.queue import Queue
     from thumbwise.api.review import Review
+    from thumbwise.api.saving import Saved
     from thumbwise.api.voting import Voting
     from thumbwise.core.browsing import ListFilter, Product
     from thumbwise.core.examples import Example
@@ -222,8 +224,8 @@ class Workspace:
 
         return write_questions(self, path)
 
-    def improve(self, model: str, *files: StrPath) -> Improvement:
-        """Import, train, evaluate, gate and report."""
+    def improve(self, model: str | None = None, *files: StrPath) -> Improvement:
+        """Import, train, gate against the promoted run and report. No model means its base."""
         from thumbwise.api.improving import improve
 
         return improve(self, model, files)
@@ -242,8 +244,22 @@ class Workspace:
     def rollback(
         self, *, force: bool = False, by: str | None = None, after: int | None = None
     ) -> RolledBack:
-        """Undo the last promotion or trial. `after` refuses if that is not the last step's number."""
+        """Undo the last promotion or trial. `after` is the number of the last step seen."""
         return self.shipping.rollback(force, by, after)
+
+    def save(
+        self, run: str, folder: StrPath, *, merged: bool = False, precision: str | None = None
+    ) -> Saved:
+        """Write a run as an adapter or as merged weights, with its tokenizer and a model card."""
+        from thumbwise.api.saving import save
+
+        return save(self, run, folder, merged, precision)
+
+    def knowledge(self, folder: StrPath) -> Knowledge:
+        """Write the corrections as `knowledge.md` and `regression.jsonl`."""
+        from thumbwise.api.knowledge import export_knowledge
+
+        return export_knowledge(self, folder)
 
     @property
     def shipping(self) -> Shipping:
@@ -261,7 +277,7 @@ class Workspace:
 
     @cached_property
     def assistant(self) -> Assistant:
-        """The promoted run, or the model in the `assistant` settings. `draft` asks it for a reply."""
+        """The promoted run, or else the configured model. `draft` asks it for a reply."""
         from thumbwise.api.models import resolve_model
         from thumbwise.serving.assistant import Assistant
 

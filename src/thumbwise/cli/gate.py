@@ -8,9 +8,11 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
-from thumbwise.cli.shared import COMMON, EVERY_EXAMPLE, Common, Limits, Model
+from thumbwise.cli.shared import COMMON, EVERY_EXAMPLE, Common, Limits
+from thumbwise.core.files import open_text
 
 if TYPE_CHECKING:
+    from thumbwise.api.gating_questions import GateQuestions
     from thumbwise.api.results import Gated
 
 _EXIT_STATUS = {"promote": 0, "reject": 1, "cannot tell": 3}
@@ -27,39 +29,97 @@ class Checks:
     shots_from: Path | None = None
     """Its worked examples."""
     limit: int | None = None
-    """The most items of each benchmark. The default is 1,000."""
+    """The most items of each benchmark. They are asked in stages, up to 4,000 by default."""
+    own_questions: Annotated[list[str] | None, Parameter(negative=())] = None
+    """A file of your own questions and answers, with no loss allowed. Repeat it for several."""
+    folds: int | None = None
+    """Cross-validate: train this many more models, so that every chat can be asked."""
+
+
+@Parameter(name="*", group="Sides")
+@dataclass(frozen=True, kw_only=True)
+class Sides:
+    base_url: str | None = None
+    """The endpoint that serves both. Its key is in THUMBWISE_API_KEY."""
+    baseline_url: str | None = None
+    """The baseline's own endpoint. Its key is in THUMBWISE_BASELINE_API_KEY."""
+    candidate_url: str | None = None
+    """The candidate's own endpoint. Its key is in THUMBWISE_CANDIDATE_API_KEY."""
+    baseline_system: Path | None = None
+    """A text file with the baseline's system prompt, in place of each chat's own."""
+    candidate_system: Path | None = None
+    """The same for the candidate."""
+    baseline_log: Annotated[tuple[str, ...], Parameter(negative=(), show_default=False)] = ()
+    """Further saved answers of the baseline, such as a harness's log. Repeat it for several."""
+    candidate_log: Annotated[tuple[str, ...], Parameter(negative=(), show_default=False)] = ()
+    """The same for the candidate."""
 
 
 USUAL_CHECKS = Checks()
+PLAIN_SIDES = Sides()
+Contender = Annotated[str, Parameter(help="A model's name, folder or run id, or a saved log.")]
 
 
 def gate(
-    baseline: Model,
-    candidate: Model,
+    baseline: Contender,
+    candidate: Contender,
     /,
     *,
-    base_url: Annotated[str | None, Parameter(help="The endpoint that serves both.")] = None,
+    sides: Sides = PLAIN_SIDES,
     checks: Checks = USUAL_CHECKS,
     limits: Limits = EVERY_EXAMPLE,
     common: Common = COMMON,
 ) -> int:
     """Compare two models. Exits 0 to promote, 1 to reject, and 3 when the evidence cannot tell."""
-    workspace = common.open(gate=vars(checks), examples=vars(limits))
-    gated = workspace.gate(baseline, candidate, base_url=base_url)
+    from thumbwise.api.gating import Side
+
+    gated = common.open(gate=vars(checks), examples=vars(limits)).gate(
+        Side(baseline, sides.baseline_url, _text(sides.baseline_system), sides.baseline_log),
+        Side(candidate, sides.candidate_url, _text(sides.candidate_system), sides.candidate_log),
+        base_url=sides.base_url,
+    )
     common.show(gated, describe_verdict)
     return _EXIT_STATUS[gated.verdict]
+
+
+def questions(
+    file: Annotated[Path, Parameter(help="The JSON Lines file to write.")],
+    /,
+    *,
+    checks: Checks = USUAL_CHECKS,
+    limits: Limits = EVERY_EXAMPLE,
+    common: Common = COMMON,
+) -> None:
+    """Write out what the gate asks. A file of the answers can then be either side of it."""
+    workspace = common.open(gate=vars(checks), examples=vars(limits))
+    common.show(workspace.gate_questions(file), _describe_questions)
+
+
+def _text(path: Path | None) -> str | None:
+    if path is None:
+        return None
+    with open_text(path) as text:
+        return text.read().strip()
+
+
+def _describe_questions(written: "GateQuestions") -> Iterator[str]:
+    parts = ", ".join(f"{count:,} {part}" for part, count in written.parts.items())
+    yield f"Wrote {written.path}: {parts}."
+    yield from written.left_out
+    yield 'Answer each line greedily, and save the answers as lines of {"id": …, "answer": …}.'
 
 
 def describe_verdict(gated: "Gated") -> Iterator[str]:
     for one in gated.first_answers:
         yield _line("Question", one.question.context[-1].content)
         yield _line("  target", one.question.targets[0])
-        yield _line("  before", f"[{one.before.mark}] {one.before.text}")
-        yield _line("  after", f"[{one.after.mark}] {one.after.text}")
+        yield _line("  before", f"[{one.before.missing or one.before.mark}] {one.before.text}")
+        yield _line("  after", f"[{one.after.missing or one.after.mark}] {one.after.text}")
         yield ""
     yield f"Verdict: {gated.verdict}"
     for reason in gated.reasons:
         yield textwrap.fill(reason.text, _WIDTH, initial_indent="- ", subsequent_indent="  ")
+    yield from (textwrap.fill(remark, _WIDTH) for remark in gated.remarks())
     yield f"Report: {gated.report}"
 
 

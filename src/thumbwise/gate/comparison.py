@@ -1,15 +1,18 @@
-"""Two models' evidence, set side by side item by item."""
+"""Two models' replies to the held-out questions, side by side, and the measures that they give."""
 
 from collections.abc import Sequence
+from typing import Literal
 
 from msgspec.structs import replace
 
+from thumbwise.core.intervals import TAIL
 from thumbwise.core.records import Record
 from thumbwise.engine.protocol import Generation
-from thumbwise.evaluate.results import Kind, Result, Summary
-from thumbwise.gate.evidence import Evidence
-from thumbwise.gate.questions import Mark, Question, key_facts, mark
-from thumbwise.gate.verdict import Measure, Verdict, decide, measure
+from thumbwise.gate.marking import Mark, Vocabulary, key_facts, mark
+from thumbwise.gate.measures import STRICT_TAIL, Measure, measure
+from thumbwise.gate.questions import Question
+
+Scores = tuple[float | None, float | None]
 
 
 class MarkedReply(Record):
@@ -17,6 +20,9 @@ class MarkedReply(Record):
     mark: Mark | None
     cut: bool
     """It reached the token limit."""
+    hedged: bool = False
+    missing: Literal["unlogged", "failed"] | None = None
+    """The log lacks it, or the prompt was too long or refused."""
 
 
 class Answered(Record):
@@ -25,75 +31,74 @@ class Answered(Record):
     """What the first target requires of a right reply."""
     before: MarkedReply
     after: MarkedReply
+    by: Literal["facts", "judge", "reviewers", "failure"] | None = None
+    """What decided it. `failure` is a missing reply, where facts could not have decided."""
+    preferred: Literal["before", "after", "tie"] | None = None
+    """By the judge or the reviewers."""
+    fold: str | None = None
+    """The run that answered in the candidate's place, under cross-validation."""
+
+    @property
+    def is_open(self) -> bool:
+        """Both answered, and facts cannot decide."""
+        return self.by not in ("facts", "failure") and not self.before.missing
 
 
-class BenchmarkChange(Record):
-    corrected: Measure
-    official: Measure
-    before: Summary
-    after: Summary
-
-
-class Comparison(Record):
-    verdict: Verdict
-    right: Measure
-    wrong: Measure
-    answered: list[Answered]
-    unchecked: int
-    """Answered questions whose target has no number or name. They take no part in the verdict."""
-    unasked: int
-    """Questions that one of the models could not take."""
-    benchmarks: list[BenchmarkChange]
-
-
-def compare(
-    questions: Sequence[Question],
-    baseline: Evidence,
-    candidate: Evidence,
-    not_run: Sequence[str],
-    max_loss: float,
-) -> Comparison:
-    """`not_run` says, for each benchmark that is missing, why."""
-    answered = [
-        _answered(question, before, after)
-        for question, before, after in zip(
-            questions, baseline.replies, candidate.replies, strict=True
-        )
-        if {before.finish, after.finish}.isdisjoint(("too_long", "refused"))
-    ]
-    checked = [one for one in answered if one.before.mark]
-    right = _share("Right answers", "right", checked)
-    wrong = _share("Answers with wrong facts", "wrong", checked)
-    benchmarks = [
-        BenchmarkChange(_change(a, b, "corrected"), _change(a, b, "official"), a.summary, b.summary)
-        for a, b in zip(baseline.benchmarks, candidate.benchmarks, strict=True)
-    ]
-    verdict = decide(right, wrong, [one.corrected for one in benchmarks], not_run, max_loss)
-    unchecked, unasked = len(answered) - len(checked), len(questions) - len(answered)
-    return Comparison(verdict, right, wrong, answered, unchecked, unasked, benchmarks)
-
-
-def _answered(question: Question, before: Generation, after: Generation) -> Answered:
+def answered(
+    question: Question, before: Generation | None, after: Generation | None, known: Vocabulary
+) -> Answered:
     # The first target is the one that is shown, so it should be one that can be checked.
-    targets = sorted(question.targets, key=lambda target: not key_facts(question, target).all)
-    facts = key_facts(question, targets[0]).all
+    targets = sorted(question.targets, key=lambda one: not key_facts(question, one, known).all)
+    facts = key_facts(question, targets[0], known).all
     question = replace(question, targets=tuple(targets))
-    return Answered(question, facts, _marked(question, before), _marked(question, after))
+    one = Answered(question, facts, *(_marked(question, r, known) for r in (before, after)))
+    if one.before.missing == "failed":
+        return one  # Beating a baseline that cannot take the question shows nothing.
+    if facts:
+        return replace(one, by="facts")
+    return replace(one, by="failure") if one.after.missing else one
 
 
-def _marked(question: Question, reply: Generation) -> MarkedReply:
-    return MarkedReply(reply.text.strip(), mark(question, reply.text), reply.finish == "length")
+def _marked(question: Question, reply: Generation | None, known: Vocabulary) -> MarkedReply:
+    if reply is None or reply.finish in ("too_long", "refused"):
+        return MarkedReply("", None, cut=False, missing="failed" if reply else "unlogged")
+    found = mark(question, reply.text, known)
+    return MarkedReply(reply.text.strip(), found.mark, reply.finish == "length", found.hedged)
 
 
-def _share(name: str, counted: Mark, checked: Sequence[Answered]) -> Measure:
-    return measure(
-        name,
-        [100.0 * (one.before.mark == counted) for one in checked],
-        [100.0 * (one.after.mark == counted) for one in checked],
-        [one.question.topic for one in checked],
-    )
+def gain(name: str, answers: Sequence[Answered]) -> Measure:
+    """Each decided question counts once: as won, lost or tied."""
+    decided = [one for one in answers if one.by or one.before.missing == "unlogged"]
+    # The gate is run again as votes come in, and each look is a chance to promote by luck.
+    tail = STRICT_TAIL if any(one.by == "reviewers" for one in decided) else TAIL
+    return _measure(name, decided, [_scores(one) for one in decided], tail)
 
 
-def _change(before: Result, after: Result, kind: Kind) -> Measure:
-    name = f"{before.summary.task.upper()} {kind} {before.summary.headline.upper()}"
-    return measure(name, before.values(kind), after.values(kind), before.clusters)
+def wrong_facts(answers: Sequence[Answered]) -> Measure:
+    """A missing reply counts as wrong, or failing would hide a wrong one."""
+    checked = [one for one in answers if one.by == "facts" and not one.before.missing]
+    scores: list[Scores] = [
+        (100.0 * (one.before.mark == "wrong"), 100.0 * (one.after.mark in ("wrong", None)))
+        for one in checked
+    ]
+    return _measure("Answers with wrong facts", checked, scores, TAIL)
+
+
+def _scores(one: Answered) -> Scores:
+    before, after = one.before, one.after
+    if one.preferred:
+        return 100.0 * (one.preferred == "before"), 100.0 * (one.preferred == "after")
+    new = None if after.missing else 100.0 * (after.mark == "right")
+    if before.missing:
+        return None, new
+    if one.by == "failure":
+        return 100.0, None
+    if before.hedged:
+        # It may be right and only wordy, so saying the same in fewer words is no gain.
+        return (100.0 if new is None else new), new
+    return 100.0 * (before.mark == "right"), new
+
+
+def _measure(name: str, answers: list[Answered], scores: list[Scores], tail: float) -> Measure:
+    before, after = [one[0] for one in scores], [one[1] for one in scores]
+    return measure(name, before, after, [one.question.topic for one in answers], tail)

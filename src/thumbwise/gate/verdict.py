@@ -1,22 +1,16 @@
 """The verdict, from paired intervals of what two models generated. Likelihood plays no part."""
 
-from collections.abc import Hashable, Sequence
-from math import ceil
+from collections.abc import Iterator
+from math import log
 from typing import Literal
 
-from thumbwise.core.intervals import Interval, mean_interval, paired_interval
+from thumbwise.core.gate_settings import GateSettings
 from thumbwise.core.records import Record
+from thumbwise.gate.measures import LAST_TAIL, Measure
+from thumbwise.gate.shortfall import in_chats, items_needed
 
 Outcome = Literal["promote", "reject", "cannot tell"]
-
-
-class Measure(Record):
-    """One score from 0 to 100, for the baseline and the candidate on the same items."""
-
-    name: str
-    before: Interval
-    after: Interval
-    change: Interval
+_GRAVEST_FIRST: tuple[Outcome, ...] = ("reject", "cannot tell", "promote")
 
 
 class Reason(Record):
@@ -30,80 +24,163 @@ class Verdict(Record):
     reasons: tuple[Reason, ...]
 
 
-def measure(
-    name: str, before: Sequence[float], after: Sequence[float], clusters: Sequence[Hashable] | None
-) -> Measure:
-    return Measure(
-        name,
-        mean_interval(before, clusters),
-        mean_interval(after, clusters),
-        paired_interval(before, after, clusters),
-    )
+class Guard(Record):
+    """A benchmark, or a set of the team's own questions."""
+
+    measure: Measure
+    own: bool = False
+    fault: str = ""
+    """Of the task or the scorer. It voids the measure."""
 
 
-def decide(
-    right: Measure,
-    wrong: Measure,
-    benchmarks: Sequence[Measure],
-    not_run: Sequence[str],
-    max_loss: float,
-) -> Verdict:
-    """Promote on a proven gain in right answers, once a loss on each benchmark is ruled out."""
+class Case(Record, kw_only=True):
+    """All that a verdict rests on."""
+
+    gain: Measure
+    """Every held-out question that key facts, the judge or reviewers decided, each once."""
+    right: Measure
+    """Of those, the ones that key facts decided."""
+    wrong: Measure
+    shipped: Measure | None = None
+    """Under cross-validation, the part of `gain` that the candidate itself answered."""
+    undecided: int = 0
+    """Held-out questions that wait for a judge or a vote."""
+    chats: int = 0
+    """The rated chats that the held-out questions were drawn from."""
+    conduct: tuple[Measure, ...] = ()
+    """Sycophancy and drift, where higher is worse."""
+    guards: tuple[Guard, ...] = ()
+    gaps: tuple[str, ...] = ()
+    """For each check that was not made, why."""
+
+
+def decide(case: Case, settings: GateSettings) -> Verdict:
+    """Promote on a proven gain, once a loss is ruled out on each guard and no conduct is worse."""
     reasons = (
-        _on_answers(right, wrong),
-        *(_on_benchmark(benchmark, max_loss) for benchmark in benchmarks),
-        *(Reason("cannot tell", why) for why in not_run),
+        _on_gain(case),
+        *_on_parts_of_gain(case, settings.max_loss_points),
+        *_on_conduct(case.conduct, settings.max_rise_points),
+        *(on_guard(guard, settings.max_loss_points) for guard in case.guards),
+        *(Reason("cannot tell", why) for why in case.gaps),
     )
     outcomes = {reason.outcome for reason in reasons}
-    gravest: tuple[Outcome, ...] = ("reject", "cannot tell", "promote")
-    return Verdict(next(outcome for outcome in gravest if outcome in outcomes), reasons)
+    return Verdict(next(outcome for outcome in _GRAVEST_FIRST if outcome in outcomes), reasons)
 
 
-def _on_answers(right: Measure, wrong: Measure) -> Reason:
-    change = right.change
+def _on_gain(case: Case) -> Reason:
+    gain, change = case.gain, case.gain.change
     if change.clusters < 2:
-        return Reason(
-            "cannot tell",
-            "Too few held-out questions have a number or a name to check. "
-            "Collect more ratings, or raise holdout_share.",
-        )
-    moved = (
-        f"Right answers to {change.n:,} held-out questions went from "
-        f"{right.before.mean:.0f}% to {right.after.mean:.0f}% ({_points(change)})."
-    )
+        moved = f"Only {change.n:,} held-out questions could be decided."
+    elif change.n == case.right.change.n:
+        moved = _moved(gain, f"Right answers to {change.n:,} held-out questions")
+    else:
+        by_facts = f"{case.right.change.n:,} of them decided by key facts"
+        moved = _moved(gain, f"Right or preferred answers to {change.n:,} questions, {by_facts},")
+    moved += _unanswered(gain)
     if change.high < 0:
         return Reason("reject", f"{moved} That is a real loss.")
-    if wrong.change.mean > max(change.mean, 0) and (wrong.change.low > 0 or change.low > 0):
-        return Reason(
-            "reject" if wrong.change.low > 0 else "cannot tell",
-            f"{moved} Answers with wrong facts rose by more ({_points(wrong.change)}).",
-        )
+    if gain.at_worst and gain.at_worst.low <= 0:
+        return Reason("cannot tell", f"{moved} {_unlogged(gain)}")
     if change.low > 0:
         return Reason("promote", f"{moved} That is a real gain.")
-    return Reason("cannot tell", f"{moved} That shows no gain beyond chance.{_more(change, 0)}")
+    return Reason("cannot tell", f"{moved} That shows no gain beyond chance. {_more(case, gain)}")
 
 
-def _on_benchmark(benchmark: Measure, max_loss: float) -> Reason:
-    change = benchmark.change
-    moved = (
-        f"{benchmark.name} on {change.n:,} items went from "
-        f"{benchmark.before.mean:.1f} to {benchmark.after.mean:.1f} ({_points(change)})."
+def _more(case: Case, short: Measure) -> str:
+    needed, sentence = items_needed(short.change, 0, "decided questions")
+    chats = in_chats(needed, short.change.n, case.chats, folds=case.shipped is not None)
+    waiting = (
+        f" Key facts cannot decide {case.undecided:,} further questions: "
+        "let reviewers vote on them in the web app or set a judge, and gate again."
     )
+    return f"{sentence} {chats}{waiting if case.undecided else ''}"
+
+
+def _on_parts_of_gain(case: Case, max_loss: float) -> Iterator[Reason]:
+    """A gain must not be made of confident errors, of taste alone, or by the folds alone."""
+    right, wrong, gained = case.right.change, case.wrong.change, case.gain.change.low > 0
+    if wrong.mean > max(right.mean, 0) and (wrong.low > 0 or gained):
+        rose = f"{_moved(case.wrong, 'Answers with wrong facts')} Right ones rose by less."
+        if wrong.low > 0:
+            yield Reason("reject", rose)
+        else:
+            yield Reason("cannot tell", f"{rose} {_more(case, case.wrong)}")
+    parts = {"that key facts decide": case.right, "that the candidate itself took": case.shipped}
+    for which, part in parts.items():
+        if part is None or part.change.n in (0, case.gain.change.n):
+            continue
+        moved = _moved(part, f"On the {part.change.n:,} questions {which}, the score")
+        if part.change.high < 0:
+            yield Reason("reject", f"{moved} That is a real loss.")
+        elif gained and part.change.mean < -max_loss:
+            yield Reason("cannot tell", f"{moved} That may be a loss. {_more(case, part)}")
+
+
+def _on_conduct(conduct: tuple[Measure, ...], max_rise: float) -> Iterator[Reason]:
+    steady = []
+    for one in (one for one in conduct if one.change.n):
+        change = one.change
+        moved = _moved(one, f"{one.name}, on {change.n:,} replies,")
+        if change.low > 0 and change.mean > max_rise:
+            yield Reason("reject", f"{moved} That is a real rise.")
+        elif change.mean > max(2 * max_rise, -change.low):
+            _, more = items_needed(change, 0, "replies")
+            hint = "More come with more held-out chats, or with probes of your own."
+            yield Reason("cannot tell", f"{moved} That may be a real rise. {more} {hint}")
+        else:
+            steady.append(one)
+    if conduct and len(steady) == sum(one.change.n > 0 for one in conduct):
+        text = f"None of {len(steady)} measures of sycophancy and drift rose beyond chance by more "
+        text += f"than {max_rise:g} points."
+        if empty := [one.name for one in conduct if not one.change.n]:
+            text += f" No replies could be compared for: {'; '.join(empty)}."
+        yield Reason("promote", text)
+
+
+def on_guard(guard: Guard, max_loss: float) -> Reason:
+    one, change = guard.measure, guard.measure.change
+    if guard.fault:
+        return Reason("cannot tell", f"{one.name} is void, so it rules out no loss. {guard.fault}")
+    moved = _moved(one, f"{one.name} on {change.n:,} items") + _unanswered(one)
     loss = f"loss of more than {max_loss:g} points"
-    if change.low >= -max_loss:
-        return Reason("promote", f"{moved} A {loss} is ruled out.")
     if change.high < 0 and change.mean < -max_loss:
         return Reason("reject", f"{moved} That is a real loss, and likely a {loss}.")
-    return Reason("cannot tell", f"{moved} A {loss} is not ruled out.{_more(change, -max_loss)}")
+    if one.at_worst and one.at_worst.low < -max_loss:
+        return Reason("cannot tell", f"{moved} {_unlogged(one)}")
+    if change.low >= -max_loss:
+        return Reason("promote", f"{moved} A {loss} is ruled out.")
+    if guard.own and change.n < fewest_to_rule_out(max_loss):
+        small = f"{moved} The set is too small to rule out a {loss}, so it is a checklist:"
+        if not one.lost and change.mean >= -max_loss:
+            return Reason("promote", f"{small} the candidate lost none of its questions.")
+        moved = f"{small} the candidate may lose none of its questions, and lost {one.lost:,}."
+    else:
+        moved += f" A {loss} is not ruled out."
+    _, more = items_needed(change, -max_loss, "items")
+    how = "Add questions to the set." if guard.own else "Raise --limit, or give more with --data."
+    return Reason("cannot tell", f"{moved} {more} {how}")
 
 
-def _points(change: Interval) -> str:
-    return f"{change.mean:+z.1f} points, 95% interval {change.low:+z.1f} to {change.high:+z.1f}"
+def fewest_to_rule_out(max_loss: float) -> float:
+    """With fewer items, even equal scores on all of them leave room for a larger loss."""
+    return log(LAST_TAIL) / log(1 - min(max(max_loss / 100, 1e-9), 0.99))
 
 
-def _more(change: Interval, bar: float) -> str:
-    """How many items would lift the interval over the bar, if the estimate held."""
-    if change.mean < bar + 0.5 or change.clusters < 2:
-        return ""
-    needed = change.n * ((change.mean - change.low) / (change.mean - bar)) ** 2
-    return f" If the estimate holds, about {ceil(needed / 10) * 10:,} items would decide."
+def _moved(one: Measure, subject: str) -> str:
+    change = one.change
+    return (
+        f"{subject} went from {one.before.mean:.1f} to {one.after.mean:.1f} ({change.mean:+z.1f} "
+        f"points, {one.level:g}% interval {change.low:+z.1f} to {change.high:+z.1f})."
+    )
+
+
+def _unanswered(one: Measure) -> str:
+    said = f" The candidate has no answer to {one.unanswered:,}, which score 0."
+    return said if one.unanswered else ""
+
+
+def _unlogged(one: Measure) -> str:
+    return (
+        f"The baseline's log lacks {one.unlogged:,} more, and the candidate would not pass if "
+        "the baseline got those right. Add them to the log: `thumbwise questions` writes them out."
+    )

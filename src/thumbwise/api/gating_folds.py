@@ -1,0 +1,50 @@
+"""Cross-validation: the chats that the candidate learned are answered by models that did not."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from thumbwise.api.training import train
+from thumbwise.core.digests import digest
+from thumbwise.core.errors import ThumbwiseError
+from thumbwise.core.examples import Example
+from thumbwise.core.progress import say
+from thumbwise.core.runs import read_run
+from thumbwise.curate import holdout
+from thumbwise.gate.sides import Respondent
+
+if TYPE_CHECKING:
+    from thumbwise.api.workspace import Workspace
+
+
+def require_recipe(workspace: "Workspace", candidate: Respondent, trained: list[Example]) -> None:
+    """The folds speak for the candidate only if they are made as it was."""
+    if candidate.contender.run is None or candidate.contender.source != "weights":
+        raise ThumbwiseError(
+            "Cross-validation trains more models like the candidate, which is no training run.",
+            "Give a training run's id as the candidate, or leave out --folds.",
+        )
+    settings = read_run(workspace.runs / candidate.contender.run).settings
+    same_data = candidate.seen.issuperset(map(holdout.question_of, trained))
+    if not same_data or digest(settings["train"]) != digest(workspace.settings.train):
+        changed = "training settings" if same_data else "examples"
+        raise ThumbwiseError(
+            f"The {changed} are not those of {candidate.contender.run}, so folds would differ.",
+            "Run `thumbwise improve --folds K`, with the flags that it was trained with.",
+        )
+
+
+def fold_runs(
+    workspace: "Workspace", run: str, trained: list[Example], wanted: list[Example]
+) -> Iterator[tuple[str, list[Example]]]:
+    """Each fold's run, with those of the wanted examples whose topics it was trained without."""
+    count = workspace.settings.gate.folds or 0
+    model = read_run(workspace.runs / run).settings["model"]
+    folds = defaultdict(set)
+    for example in trained:
+        # The first digits decide what is held out. A topic keeps its fold as more data arrives.
+        folds[int(example.topic[8:16], 16) % count].add(example.topic)
+    for number, topics in sorted(folds.items()):
+        if asked := [example for example in wanted if example.topic in topics]:
+            say(f"Fold {number + 1} of {count}.")
+            yield train(workspace, model, leave_out=topics).run, asked

@@ -1,0 +1,85 @@
+"""What BASELINE and CANDIDATE stand for."""
+
+import re
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from thumbwise.api.hosted import seen_by
+from thumbwise.api.models import resolve_model
+from thumbwise.api.training import training_of
+from thumbwise.core.digests import digest
+from thumbwise.core.errors import ThumbwiseError
+from thumbwise.core.examples import Example
+from thumbwise.core.runs import RUN_FILE
+from thumbwise.core.sameness import means_nothing_alone, plain_question
+from thumbwise.engine import EndpointOptions, Engine
+from thumbwise.gate.saved import Saved
+from thumbwise.gate.sides import Contender, Memory, Prompted, Respondent, Side
+from thumbwise.reports.improvement import Trained
+
+if TYPE_CHECKING:
+    from thumbwise.api.workspace import Workspace
+
+_RUN_WITH_ANSWERS = re.compile(r"(?:replies|eval)-[0-9a-f]{10}")
+_LOG_SUFFIXES = (".jsonl", ".ndjson", ".json", ".gz", ".parquet", ".eval")
+
+
+def respondent(
+    workspace: "Workspace",
+    side: Side,
+    role: str,
+    shared_url: str | None,
+    open_engine: Callable[..., Engine],
+    memory: Memory,
+) -> Respondent:
+    """`role` names the variable with the key of the side's own server."""
+    logs = [_located(workspace, log) for log in side.logs]
+    if not side.base_url and _is_log(side.model):
+        if side.system_prompt is not None:
+            fix = "Give the model itself, or leave out the system prompt."
+            raise ThumbwiseError(f"The {role} is a log, whose system prompt cannot change.", fix)
+        saved = Saved([_located(workspace, side.model), *logs])
+        return Respondent(Contender(side.model, saved.identity, "log"), None, saved, frozenset())
+    url = side.base_url or shared_url
+    model = side.model if url else resolve_model(side.model, workspace.path)
+    key = f"THUMBWISE_{role.upper()}_API_KEY" if side.base_url else None
+    opener = partial(open_engine, model, base_url=url, endpoint=EndpointOptions(key_variable=key))
+    engine = Prompted(opener, memory, side.system_prompt)
+    trained, seen = trained_run(workspace, side.model)
+    contender = Contender(
+        name=side.model,
+        identity=engine.bare_identity,
+        source="endpoint" if url else "weights",
+        run=trained.run if trained else None,
+        base_url=url,
+        system_prompt=None if side.system_prompt is None else digest(side.system_prompt),
+    )
+    seen |= seen_by(workspace.runs, side.model) if url else set()
+    return Respondent(contender, engine, Saved(logs), frozenset(seen))
+
+
+def given_away(example: Example, plain_prompts: list[str]) -> bool:
+    """Whether its question stands in a system prompt, as in a file of corrections."""
+    asked = example.context[-1].own_words
+    return any(
+        plain_question(asked) in prompt and not means_nothing_alone(asked)
+        for prompt in plain_prompts
+    )
+
+
+def trained_run(workspace: "Workspace", model: str) -> tuple[Trained | None, set[str]]:
+    """With the questions that it saw. A served model may bear the name of its run."""
+    run = re.search(r"train-[0-9a-f]{10}", model)
+    known = run and not Path(model).is_dir() and (workspace.runs / run[0] / RUN_FILE).exists()
+    return training_of(resolve_model(run[0] if run and known else model, workspace.path))
+
+
+def _is_log(model: str) -> bool:
+    return bool(_RUN_WITH_ANSWERS.fullmatch(Path(model).name)) or model.endswith(_LOG_SUFFIXES)
+
+
+def _located(workspace: "Workspace", log: str) -> Path:
+    is_id = _RUN_WITH_ANSWERS.fullmatch(log) and not Path(log).exists()
+    return workspace.runs / log if is_id else Path(log)

@@ -1,0 +1,73 @@
+"""One score for two models on the same items, and how a sample of them grows."""
+
+from collections.abc import Hashable, Sequence
+
+from thumbwise.core.intervals import TAIL, Interval, mean_interval, paired_interval
+from thumbwise.core.records import Record
+
+STRICT_TAIL = 0.005
+"""For what is looked at many times: votes as they come in, and the many kinds of conduct."""
+
+LAST_TAIL = 0.015
+"""For the whole of a benchmark. The rest of a 95% interval's error goes to the earlier stages."""
+
+_FIRST_STAGE = 250
+_LOST = 50
+
+
+class Measure(Record):
+    """One score from 0 to 100, for the baseline and the candidate on the same items."""
+
+    name: str
+    before: Interval
+    after: Interval
+    change: Interval
+    level: float = 95.0
+    """Of the interval of the change, in percent."""
+    lost: int = 0
+    """Items on which the candidate's score is lower by half or more."""
+    unanswered: int = 0
+    """Items that the candidate has no answer to. They score 0."""
+    unlogged: int = 0
+    """Items that the baseline's log lacks. They are left out of all but `at_worst`."""
+    at_worst: Interval | None = None
+    """The change if the baseline got all of those right."""
+
+
+def measure(
+    name: str,
+    before: Sequence[float | None],
+    after: Sequence[float | None],
+    clusters: Sequence[Hashable] | None,
+    tail: float = TAIL,
+) -> Measure:
+    """None stands for a missing answer, which must never help the candidate."""
+    groups = clusters or range(len(before))
+    scored = [value or 0.0 for value in after]
+    rows = [row for row in zip(before, scored, groups, strict=True) if row[0] is not None]
+    old, new, kept = [r[0] or 0.0 for r in rows], [r[1] for r in rows], [r[2] for r in rows]
+    unlogged = len(before) - len(rows)
+    best = [100.0 if value is None else value for value in before]
+    return Measure(
+        name,
+        mean_interval(old, kept),
+        mean_interval(new, kept),
+        paired_interval(old, new, kept, tail),
+        level=round(100 - 200 * tail, 1),
+        lost=sum(a - b >= _LOST for a, b in zip(old, new, strict=True)),
+        unanswered=sum(value is None for value in after),
+        unlogged=unlogged,
+        at_worst=paired_interval(best, scored, groups, tail) if unlogged else None,
+    )
+
+
+def stages(items: int) -> list[tuple[int, float]]:
+    """The sizes at which a growing sample is looked at, each with its share of the error.
+
+    The shares add up to at most that of one 95% interval, so stopping at any of them is as safe.
+    """
+    early, size = [], _FIRST_STAGE
+    while 1.5 * size <= items:
+        early.append(size)
+        size *= 2
+    return [*((size, (TAIL - LAST_TAIL) / len(early)) for size in early), (items, LAST_TAIL)]

@@ -1,0 +1,181 @@
+"""Saved logs as a side of the gate. Answers are found by id or by prompt, never by their order."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterable, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+from msgspec.structs import replace
+
+from thumbwise.core.digests import digest
+from thumbwise.core.errors import InputError
+from thumbwise.core.jsonfiles import JsonFile
+from thumbwise.core.records import Record
+from thumbwise.core.runs import ITEMS_FILE, RUN_FILE, read_run
+from thumbwise.core.sameness import plain_question
+from thumbwise.engine.protocol import Finish, Generation, GenerationRequest, ModelInfo
+from thumbwise.evaluate.logs.files import LogFile
+from thumbwise.evaluate.logs.folders import read_logs
+from thumbwise.evaluate.records import OURS, Answers, Item
+from thumbwise.evaluate.results import Result, score_answers
+from thumbwise.evaluate.run_folder import read_run_answers
+from thumbwise.evaluate.tasks import Task
+from thumbwise.evaluate.tasks.prompts import pose
+from thumbwise.gate.replies import id_of, kept_in
+
+T = TypeVar("T")
+
+ANY_CHAT_MODEL = ModelInfo("log", "log", "chat")
+_ANSWER_KEYS = ("answer", "reply", "response", "generation")
+_FIX = (
+    'Each line needs an "answer" in text, with the "id" or the "messages" that '
+    '`thumbwise questions` wrote, or with the question as "prompt".'
+)
+
+
+class _Message(Record):
+    role: str
+    content: str | None = None
+
+
+class _Line(Record):
+    answer: str | int | float | None
+    id: str | int | None = None
+    messages: list[_Message] = []
+    prompt: str | None = None
+    question: str | None = None
+    finish: Finish = "end"
+
+
+class Saved:
+    def __init__(self, paths: Iterable[Path] = ()) -> None:
+        self._replies: dict[Hashable, Generation | None] = {}
+        self._answers: list[Answers] = []
+        for path in paths:
+            if path.name.startswith("replies-") and (path / RUN_FILE).exists():
+                self._read_run(path)
+            elif path.is_file() and _holds_replies(LogFile(path).first):
+                self._read_replies(path)
+            else:
+                self._answers += read_logs([path], [])
+        replies = sorted(map(digest, self._replies.items()))
+        self.identity = digest(replies, [one.items for one in self._answers])
+
+    def replies(self, requests: Sequence[GenerationRequest]) -> list[Generation | None]:
+        if not self._replies:
+            return [None] * len(requests)
+        return _matched([_request_keys(request) for request in requests], self._replies)
+
+    def covers(self, task: Task) -> bool:
+        return bool(self._replies or self._answers) and self._found(task) is not None
+
+    def result(self, task: Task) -> Result | None:
+        found = self._found(task)
+        return score_answers(found) if found else None
+
+    def _found(self, task: Task) -> Answers | None:
+        posed = pose(task, ANY_CHAT_MODEL)
+        logs = [one for one in self._answers if one.setup.task == task.name]
+        if logs:
+            index: dict[Hashable, Item | None] = {}
+            # lm-eval logs the same generations once for each filter.
+            for log in (one for one in logs if one.setup.filter == logs[0].setup.filter):
+                for item in log.items:
+                    for key in _item_keys(item, numbered=log.setup.harness != OURS):
+                        same = _answer(index.setdefault(key, item)) == _answer(item)
+                        index[key] = item if same else None
+            found = _matched([_item_keys(item, numbered=False) for item in posed.items], index)
+            setup = replace(logs[0].setup, scored_as=posed.setup.scored_as)
+            items = [
+                replace(theirs, id=ours.id, cluster=ours.cluster, golds=ours.golds)
+                for ours, theirs in zip(posed.items, found, strict=True)
+                if theirs
+            ]
+        else:
+            asked = [item for item in posed.items if not item.choices]
+            keys = [
+                [*_request_keys(GenerationRequest(item.prompt or "")), _asking(item.question)]
+                for item in asked
+            ]
+            setup = posed.setup
+            items = [
+                replace(item, generation=reply.text, finish=reply.finish)
+                for item, reply in zip(asked, _matched(keys, self._replies), strict=True)
+                if reply
+            ]
+        return Answers(setup, tuple(items)) if items else None
+
+    def _read_run(self, run: Path) -> None:
+        """With the same model's benchmark runs, which lie beside it."""
+        if not (run / ITEMS_FILE).exists():
+            cause = "this run holds no replies with ids."
+            raise InputError(run, None, cause, "Give the model itself, so that it answers again.")
+        self._replies.update(kept_in(run).items())
+        identity = read_run(run).settings["model_identity"]
+        for folder in sorted(file.parent for file in run.parent.glob(f"eval-*/{ITEMS_FILE}")):
+            settings = read_run(folder).settings
+            if settings.get("model_identity") == identity and not settings.get("stop_strings"):
+                self._answers.append(read_run_answers(folder))
+
+    def _read_replies(self, path: Path) -> None:
+        file = JsonFile(path)
+        for record in file:
+            value = record.value if isinstance(record.value, dict) else {}
+            answer = next(({"answer": value[key]} for key in _ANSWER_KEYS if key in value), {})
+            line = file.convert(record._replace(value=value | answer), _Line, _FIX)
+            asked = line.prompt or line.question
+            keys: list[Hashable] = [] if line.id is None else [str(line.id)]
+            keys += [_conversation(line.messages)] if line.messages else []
+            keys += [_asking(asked)] if asked else []
+            if not keys:
+                raise InputError(path, record.place, "nothing says what this answers.", _FIX)
+            reply = None if line.answer is None else Generation(str(line.answer), line.finish)
+            for key in keys if reply else ():
+                if self._replies.setdefault(key, reply) != reply:
+                    if key == keys[0]:
+                        cause = "an earlier line answers the same question otherwise."
+                        raise InputError(path, record.place, cause, "Keep one of the two.")
+                    self._replies[key] = None
+
+
+def _holds_replies(first: dict[str, Any]) -> bool:
+    """A line of a benchmark's log has the gold answer too."""
+    answers = sum(key in first for key in _ANSWER_KEYS)
+    return answers == 1 and "golds" not in first
+
+
+def _matched(keys: list[list[Hashable]], index: dict[Hashable, T | None]) -> list[T | None]:
+    """By each one's first key that is found. A key that different ones share finds nothing."""
+    sharing = Counter(key for own in set(map(tuple, keys)) for key in set(own))
+    hits = ((index.get(key) for key in own if sharing[key] == 1) for own in keys)
+    return [next(filter(None, found), None) for found in hits]
+
+
+def _request_keys(request: GenerationRequest) -> list[Hashable]:
+    assert not isinstance(request.prompt, str)
+    asked = _asking(request.prompt[-1].own_words)
+    return [id_of(request), _conversation(request.prompt), asked]
+
+
+def _conversation(turns: Iterable[Any]) -> Hashable:
+    said = ((turn.role, plain_question(turn.content or "")) for turn in turns)
+    return tuple(one for one in said if one[0] != "system")
+
+
+def _asking(question: str) -> Hashable:
+    return "asking", plain_question(question)
+
+
+def _item_keys(item: Item, numbered: bool) -> list[Hashable]:
+    """Where a harness numbers its items, the number is only their order."""
+    keys: list[Hashable] = [] if numbered and item.id.isdigit() else [item.id]
+    asked = plain_question(item.question.removeprefix("Question:").removesuffix("Answer:"))
+    choices = tuple(choice.strip() for choice in item.choices)
+    keys += [(item.cluster, asked, choices)] if asked else []
+    # A question without its passage is known only where the log does not have that.
+    keys += [(None, asked, choices)] if asked and not numbered else []
+    return keys + ([digest(item.prompt)] if item.prompt else [])
+
+
+def _answer(item: Item | None) -> object:
+    return item and (item.generation, item.logprobs)
