@@ -45,6 +45,11 @@ class Pending(Record):
 class Chatting:
     def __init__(self, assistant: Assistant, recording: Recording) -> None:
         self._assistant, self._recording = assistant, recording
+        self._user = None if recording.caller.is_app else recording.caller.name
+
+    def model(self) -> str | None:
+        """The name of what answers the caller."""
+        return self._assistant.name_for(self._user)
 
     def thread(self, chat: str, through: str | None = None) -> Thread:
         """The path to the newest message, or to the newest that descends from `through`."""
@@ -101,16 +106,16 @@ class Chatting:
     async def answer(self, pending: Pending) -> AsyncGenerator[Choice]:
         """The reply as it grows. Closing this stops it, and keeps what there is as cut off."""
         turns = [Turn(m.role, m.content, m.tool_calls, m.tool_call_id) for m in pending.path]
-        answer = Answer()
+        answer, user = Answer(), self._user
         try:
             request = self._assistant.request(turns)
-            async with aclosing(self._assistant.complete(request, answer)) as chunks:
+            async with aclosing(self._assistant.complete(request, answer, user)) as chunks:
                 async for _ in chunks:
                     if choice := answer.choices.get(0):
                         yield choice
         finally:
             if answer.is_worth_keeping:
-                model = self._assistant.settings.model
+                model = answer.version or self._assistant.settings.model
                 reply = answer.choices[0].message(pending.reply, pending.path[-1].id, model)
                 await uninterrupted(lambda: self._save(pending.chat, reply))
 

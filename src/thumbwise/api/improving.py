@@ -1,20 +1,36 @@
 """The whole loop in one call."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
 from typing import TYPE_CHECKING
 
+import msgspec
+
+from thumbwise.api import verdicts
 from thumbwise.api.gating import Gated, gate, prepare_benchmarks
 from thumbwise.api.importing import ImportReport
 from thumbwise.api.models import resolve_model
-from thumbwise.api.training import train
-from thumbwise.core.files import StrPath
+from thumbwise.api.outflow import outflow
+from thumbwise.api.training import on_first_worker, train
+from thumbwise.core import releases
+from thumbwise.core.digests import digest
+from thumbwise.core.errors import NotFoundError, ThumbwiseError, require_local
+from thumbwise.core.files import StrPath, write_json
+from thumbwise.core.ledger import RULES_VERSION
+from thumbwise.core.progress import say
 from thumbwise.core.records import Record
-from thumbwise.engine import open_engine
+from thumbwise.core.runs import SUMMARY_FILE, versions
 from thumbwise.gate.verdict import Outcome
 from thumbwise.reports.improvement import Trained
+from thumbwise.store.releases_inputs import examples_digest, votes_digest
+from thumbwise.train.results import Plan
 
 if TYPE_CHECKING:
     from thumbwise.api.workspace import Workspace
+
+_DONE_FILE = "improved.json"
 
 
 class Improvement(Record):
@@ -26,17 +42,142 @@ class Improvement(Record):
     imported: ImportReport | None
     trained: Trained
     gated: Gated
+    nothing_new: bool = False
+    """Nothing was trained or gated, and this is the result of the last time."""
+
+
+class _Done(Record):
+    """Left in the gate's folder by an `improve` that ran to its end."""
+
+    inputs: str
+    run: str
+    against: str | None
+    """The promoted run, or None for the base model."""
+    not_run: list[str]
 
 
 def improve(
-    workspace: "Workspace", model: str, files: Sequence[StrPath], note: str = ""
+    workspace: "Workspace", model: str | None, files: Sequence[StrPath], note: str = ""
+) -> Improvement:
+    return on_first_worker(lambda: _improve(workspace, model, files, note), Improvement)
+
+
+def plan_improvement(workspace: "Workspace", model: str | None, files: Sequence[StrPath]) -> Plan:
+    """The files are imported, since the plan is of what would be trained with them."""
+    model = model_to_train(workspace, model)
+    _identity(workspace, model)
+    if files:
+        workspace.import_files(*files)
+    return workspace.plan(model)
+
+
+def model_to_train(workspace: "Workspace", model: str | None) -> str:
+    """A run that was served stands for its base: training on from it would stack the months."""
+    if model is None:
+        if base := workspace.shipping.base_model():
+            return base
+        assistant = workspace.settings.assistant
+        if assistant.base_url or not assistant.model:
+            cause = "No run has been promoted yet, so there is no model to go by."
+            raise ThumbwiseError(cause, "Name the model to train with --model.")
+        model = assistant.model
+    served = [step.run for step in workspace.shipping.steps()]
+    with suppress(NotFoundError):
+        run = verdicts.finished_run(workspace.runs, model)
+        if run in served or run in _promoted_runs(workspace):
+            base = verdicts.origin_of(workspace.runs, run)
+            say(f"{run} has been served, so its base {base} is trained on all examples.")
+            return base
+    return str(model)
+
+
+def _improve(
+    workspace: "Workspace", model: str | None, files: Sequence[StrPath], note: str
 ) -> Improvement:
     # A wrong model or benchmark is found before anything is imported, let alone trained.
-    open_engine(resolve_model(model, workspace.path)).info  # noqa: B018
-    benchmarks = prepare_benchmarks(workspace.settings.gate)
+    model = model_to_train(workspace, model and os.fspath(model))
+    weights = _identity(workspace, model)
+    benchmarks = prepare_benchmarks(workspace.settings.gate) if files else None
     imported = workspace.import_files(*files) if files else None
+
+    promoted = _promoted_runs(workspace)
+    inputs = _inputs(workspace, weights)
+    for done, trained, gated in _finished(workspace.runs, inputs):
+        if done.against == _latest_besides(promoted, done.run):
+            if done.not_run:
+                benchmarks = benchmarks or prepare_benchmarks(workspace.settings.gate)
+            if not benchmarks or benchmarks.not_run == done.not_run:
+                return _improvement(imported, trained, gated, nothing_new=True)
+
+    benchmarks = benchmarks or prepare_benchmarks(workspace.settings.gate)
     trained = train(workspace, model)
-    gated = gate(workspace, model, trained.run, benchmarks, note=note)
+    # Read again, since training takes hours in which another run may be promoted.
+    against = _latest_besides(_promoted_runs(workspace), trained.run)
+    gated = gate(workspace, against or model, trained.run, benchmarks, note=note)
+    done = _Done(inputs, trained.run, against, benchmarks.not_run)
+    write_json(workspace.runs / gated.run / _DONE_FILE, done)
+    return _improvement(imported, trained, gated)
+
+
+def _identity(workspace: "Workspace", model: str) -> str:
+    """Of the model's files, which takes no PyTorch."""
+    require_local()
+    from thumbwise.engine.local.files import find_model
+
+    return find_model(resolve_model(model, workspace.path)).identity("")
+
+
+def _improvement(
+    imported: ImportReport | None, trained: Trained, gated: Gated, nothing_new: bool = False
+) -> Improvement:
+    run, adapter = trained.run, trained.adapter
     return Improvement(
-        gated.verdict, trained.run, trained.adapter, gated.report, imported, trained, gated
+        gated.verdict, run, adapter, gated.report, imported, trained, gated, nothing_new
     )
+
+
+def _promoted_runs(workspace: "Workspace") -> list[str]:
+    """Oldest first. A run that the settings name was served before any of them."""
+    steps = releases.in_force(workspace.shipping.steps())
+    runs = [step.run for step in steps if step.action == "promote"]
+    with suppress(NotFoundError):
+        runs.insert(0, verdicts.finished_run(workspace.runs, workspace.settings.assistant.model))
+    return runs
+
+
+def _latest_besides(promoted: Sequence[str], run: str) -> str | None:
+    """The baseline for a run. For the promoted one itself, that is what it replaced."""
+    return next((one for one in reversed(promoted) if one != run), None)
+
+
+def _inputs(workspace: "Workspace", weights: str) -> str:
+    """A digest of all that decides the result, taken without deriving any example."""
+    settings = msgspec.to_builtins(workspace.settings)
+    for unrelated in ("database_url", "sources", "assistant", "server"):
+        del settings[unrelated]
+    with outflow(workspace) as out:
+        stored = (examples_digest(out.connection), votes_digest(out.connection))
+        allowed = sorted(out.policy.allowed)
+    code = (RULES_VERSION, versions().get("thumbwise"))
+    return digest(weights, settings, sorted(_stamps(settings["gate"])), stored, allowed, code)
+
+
+def _stamps(value: object) -> Iterator[tuple[str, int, int]]:
+    """Of the files that settings name, such as the team's own questions."""
+    if isinstance(value, dict | list | tuple):
+        for part in value.values() if isinstance(value, dict) else value:
+            yield from _stamps(part)
+    elif isinstance(value, str) and os.path.exists(value):  # noqa: PTH110 (It takes any text.)
+        for file in filter(Path.is_file, (Path(value), *Path(value).rglob("*"))):
+            yield str(file), file.stat().st_size, file.stat().st_mtime_ns
+
+
+def _finished(runs: Path, inputs: str) -> Iterator[tuple[_Done, Trained, Gated]]:
+    for file in runs.glob(f"gate-*/{_DONE_FILE}"):
+        with suppress(OSError, msgspec.DecodeError, ThumbwiseError):
+            done = msgspec.json.decode(file.read_bytes(), type=_Done)
+            if done.inputs == inputs and resolve_model(done.run, runs.parent):
+                training = (runs / done.run / SUMMARY_FILE).read_bytes()
+                gating = file.with_name(SUMMARY_FILE).read_bytes()
+                trained = msgspec.json.decode(training, type=Trained)
+                yield done, trained, msgspec.json.decode(gating, type=Gated)

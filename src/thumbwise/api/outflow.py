@@ -28,6 +28,10 @@ class Outflow:
         for derivation in self._derive(ledger.chats_with_examples(self.connection)):
             yield from derivation.examples(self._settings.prompts)
 
+    def corrections(self) -> Iterator[Example]:
+        for derivation in self._derive(ledger.chats_in_review(self.connection, ["corrected"])):
+            yield from derivation.corrections(self._settings.prompts)
+
     def require_selected(self) -> None:
         """A mistyped limit must not replace an earlier export with an empty one."""
         if self._settings.examples == EVERYTHING or next(self.examples(), None):

@@ -1,4 +1,4 @@
-"""The state of the data at a glance. It reads only running totals, so size does not slow it."""
+"""The state of the data at a glance. Only the versions' like rates read more than running totals."""
 
 from calendar import monthrange
 from collections import Counter
@@ -9,6 +9,7 @@ from typing import Any, Literal, get_args
 
 from sqlalchemy import Connection
 
+from thumbwise.api.overview_versions import Versions, versions_of
 from thumbwise.core.browsing import Product, Rated, product_of, rated_as
 from thumbwise.core.intervals import Interval, share_interval
 from thumbwise.core.ledger import Bucket, Status
@@ -67,9 +68,11 @@ class Overview(Record):
     """The commonest, each with the number of replies that are disliked for it."""
     queue_age: QueueAge | None
     next_step: Step
+    versions: Versions = Versions()
+    """Empty until a run is promoted or tried."""
 
 
-def overview(connection: Connection, count_refresh: bool) -> Overview:
+def overview(connection: Connection, count_refresh: bool, model: str | None = None) -> Overview:
     status = ledger.status(connection, count_refresh)
     into_buckets: Counter[tuple[Rated, Bucket]] = Counter()
     for bucket, _, liked, disliked, count in overview_totals.read(connection, "fates"):
@@ -100,6 +103,7 @@ def overview(connection: Connection, count_refresh: bool) -> Overview:
         overview_totals.read(connection, "reasons", _MOST_REASONS),
         _age(waiting),
         _next_step(status),
+        versions_of(connection, model),
     )
 
 

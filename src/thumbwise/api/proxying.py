@@ -33,7 +33,7 @@ async def relay(assistant: Assistant, recording: Recording, body: Json) -> Async
     ends: list[Json] = []
     ended: set[int] = set()
     try:
-        async with aclosing(assistant.complete(body, exchange.answer)) as chunks:
+        async with aclosing(assistant.complete(body, exchange.answer, exchange.asker)) as chunks:
             async for chunk in chunks:
                 choices = chunk.get("choices") or ()
                 indexes = {choice.get("index", 0) for choice in choices}
@@ -65,6 +65,7 @@ class _Exchange:
         self._tools = as_json_text(body["tools"]) if body.get("tools") else None
         self._model = as_id(body.get("model"))
         self._user = as_id(body.get("user")) or as_id(body.get("safety_identifier"))
+        self.asker = self._user if recording.caller.is_app else recording.caller.name
         self._knows_user = bool(self._user) or not recording.caller.is_app
         self._paths = path_digests(digest(recording.caller.name, self._user), self._messages)
 
@@ -81,11 +82,10 @@ class _Exchange:
                 messages.append(replace(message, id=id, parent=parent))
                 parent = id
             now = datetime.now(UTC)
+            model = self.answer.version or self.answer.model or self._model
             replies = [
                 replace(
-                    choice.message(
-                        choice_id(self.id, index), parent, self.answer.model or self._model
-                    ),
+                    choice.message(choice_id(self.id, index), parent, model),
                     side_by_side=len(choices) > 1,
                     column=index if len(choices) > 1 else None,
                 )

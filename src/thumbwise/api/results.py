@@ -7,8 +7,11 @@ from thumbwise.api.hosted import Quote
 from thumbwise.api.hosted_upload import Upload
 from thumbwise.api.importing import ImportReport
 from thumbwise.api.improving import Improvement
+from thumbwise.api.knowledge import Knowledge
 from thumbwise.api.privacy import PrivacyList
+from thumbwise.api.promoting import History, Promoted, RolledBack
 from thumbwise.api.review import ReviewList, ReviewReport
+from thumbwise.api.saving import Saved
 from thumbwise.core.findings import Finding
 from thumbwise.curate.explaining import Explanation, ReviewItem
 from thumbwise.reports.improvement import Trained
@@ -23,15 +26,20 @@ __all__ = [
     "Finding",
     "Forgotten",
     "Gated",
+    "History",
     "Hosted",
     "ImportReport",
     "Improvement",
+    "Knowledge",
     "Plan",
     "PrivacyList",
+    "Promoted",
     "Quote",
     "ReviewItem",
     "ReviewList",
     "ReviewReport",
+    "RolledBack",
+    "Saved",
     "Trained",
     "Upload",
 ]

@@ -7,9 +7,13 @@ from typing import Any
 
 import msgspec
 
-from thumbwise.core.errors import NotFoundError
+from thumbwise.api.promoting import Shipping
+from thumbwise.core.errors import NotFoundError, ThumbwiseError
 from thumbwise.core.records import Record
 from thumbwise.core.runs import REPORT_FILE, RUN_FILE, SUMMARY_FILE, Run, read_run
+from thumbwise.serving.commands import Commands
+
+_ACTIONS = {"promote": ("trial", "promote"), "cannot tell": ("trial", "force")}
 
 
 class ListedRun(Record):
@@ -22,6 +26,13 @@ class ListedRun(Record):
     has_report: bool
 
 
+class Offer(Record):
+    serving: str
+    verdict: str | None
+    """Against what is served now."""
+    actions: tuple[str, ...]
+
+
 def list_runs(runs: Path) -> list[ListedRun]:
     """The latest first. A folder whose run file is damaged is left out."""
     found = []
@@ -29,11 +40,36 @@ def list_runs(runs: Path) -> list[ListedRun]:
         with suppress(OSError, msgspec.DecodeError):
             run = read_run(folder)
             # These are a part of a comparison, whose report shows them.
-            if run.kind != "replies":
+            if run.kind != "replies" and not run.settings.get("fold"):
                 described = _described(run, folder)
                 has_report = (folder / REPORT_FILE).is_file()
                 found.append(ListedRun(folder.name, run.kind, run.started, *described, has_report))
     return sorted(found, key=lambda run: run.started.timestamp(), reverse=True)
+
+
+def offers(shipping: Shipping, runs: list[ListedRun]) -> dict[str, Offer]:
+    """For each finished training run. `promote` checks again, and has the last word."""
+    served = shipping.served()
+    standing = shipping.standing_verdicts(served)
+    found = {}
+    for run in (run.id for run in runs if run.kind == "train" and run.outcome):
+        verdict = standing[run].verdict if run in standing else None
+        if served.promoted and served.promoted.run == run:
+            found[run] = Offer(f"Served as {served.promoted.version}", None, ())
+        elif served.trial and served.trial.run == run:
+            found[run] = Offer(f"On trial as {served.trial.version}", verdict, ("promote",))
+        else:
+            found[run] = Offer("", verdict, _ACTIONS.get(verdict or "", ("force",)))
+    return found
+
+
+def commands_of_served(shipping: Shipping) -> Commands | None:
+    """For the newest version that is served, unless its run has been deleted."""
+    served = shipping.served()
+    with suppress(ThumbwiseError):
+        if step := served.trial or served.promoted:
+            return shipping.commands(shipping.steps(), step.run)
+    return None
 
 
 def report_of(runs: Path, id: str) -> Path:
@@ -63,6 +99,9 @@ def _outcome(kind: str, summary: dict[str, Any]) -> str:
             return str(summary["verdict"]).capitalize()
         case "train":
             return f"Trained, with {summary['held_out']:,} examples held out"
+        case "hosted":
+            model = summary["output_model"]
+            return f"Trained on Together as {model}" if model else summary["state"].capitalize()
         case "audit":
             faults = len(summary["findings"])
             return f"{faults or 'No'} fault{'s' * (faults > 1)} found"

@@ -1,21 +1,27 @@
 """The commands that run the whole loop."""
 
+import shlex
 import textwrap
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
+from msgspec.structs import replace
 
 from thumbwise.cli.data import describe_import
 from thumbwise.cli.gate import USUAL_CHECKS, Checks, describe_verdict
 from thumbwise.cli.serve import Port, run_server
-from thumbwise.cli.shared import COMMON, EVERY_EXAMPLE, Common, Limits, Model, Switch
-from thumbwise.cli.train import USUAL_RECIPE, Recipe, describe_training
+from thumbwise.cli.shared import COMMON, EVERY_EXAMPLE, Common, Limits, Switch
+from thumbwise.cli.train import USUAL_RECIPE, PlanOnly, Recipe, describe_plan, describe_training
 from thumbwise.core.errors import ThumbwiseError
 
 if TYPE_CHECKING:
-    from thumbwise.api.results import Improvement
+    from thumbwise.api.results import Improvement, Plan
+
+_MODEL = "A Hugging Face name or a folder. The default is the base of the promoted run."
+_NEXT = {"promote": ["promote"], "cannot tell": ["promote", "--trial"]}
 
 
 def demo(*, serve: Switch = False, port: Port = None, common: Common = COMMON) -> None:
@@ -40,7 +46,8 @@ def improve(
     files: Annotated[list[Path] | None, Parameter(help="Exports to import first.")] = None,
     /,
     *,
-    model: Model,
+    model: Annotated[str | None, Parameter(help=_MODEL)] = None,
+    plan: PlanOnly = False,
     recipe: Recipe = USUAL_RECIPE,
     checks: Checks = USUAL_CHECKS,
     limits: Limits = EVERY_EXAMPLE,
@@ -48,12 +55,42 @@ def improve(
 ) -> None:
     """Import, train, evaluate, gate and report in one go. Running it again resumes it."""
     workspace = common.open(train=vars(recipe), gate=vars(checks), examples=vars(limits))
-    common.show(workspace.improve(model, *files or ()), _describe_improvement)
+    if plan:
+        from thumbwise.api.improving import plan_improvement
+
+        describe = partial(_describe_plan, folds=workspace.settings.gate.folds)
+        common.show(plan_improvement(workspace, model, files or ()), describe)
+        return
+    improvement = workspace.improve(model, *files or ())
+    served = workspace.shipping.served()
+    is_served = any(one and one.run == improvement.run for one in (served.promoted, served.trial))
+    advice = [] if is_served else _next_step(improvement, common.workspace)
+    common.show(improvement, lambda done: (*_describe_improvement(done), *advice))
+
+
+def _next_step(improvement: "Improvement", workspace: Path | None) -> list[str]:
+    if improvement.verdict not in _NEXT:
+        return []
+    where = ["--workspace", str(workspace)] if workspace else []
+    command = shlex.join(["thumbwise", *_NEXT[improvement.verdict], improvement.run, *where])
+    whom = "your users" if improvement.verdict == "promote" else "a tenth of your users"
+    return [f"To serve it to {whom}: {command}"]
+
+
+def _describe_plan(plan: "Plan", folds: int | None) -> Iterator[str]:
+    yield from describe_plan(plan)
+    more = f", and trains {folds} more models of nearly this size" if folds else ""
+    yield f"The gate takes its own time{more}."
 
 
 def _describe_improvement(improvement: "Improvement") -> Iterator[str]:
     if improvement.imported:
         yield from describe_import(improvement.imported)
+    if improvement.nothing_new:
+        yield f"Nothing is new since {improvement.run}, so nothing was trained or gated."
+        yield f"Verdict: {improvement.verdict}"
+        yield f"Report: {improvement.report}"
+        return
     yield ""
     yield from describe_training(improvement.trained)
     yield ""
@@ -61,7 +98,7 @@ def _describe_improvement(improvement: "Improvement") -> Iterator[str]:
 
 
 def _describe_demo(improvement: "Improvement") -> Iterator[str]:
-    yield from _describe_improvement(improvement)
+    yield from _describe_improvement(replace(improvement, nothing_new=False))
     yield textwrap.dedent(
         """
         That was a model-written sample. On your own ratings, run:

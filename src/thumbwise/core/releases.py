@@ -81,6 +81,10 @@ def names_run(model: str, run: str) -> bool:
     return bool(found) and run.startswith(f"train-{found[-1]}")
 
 
+def is_version(model: str) -> bool:
+    return bool(_VERSION.search(model.lower()))
+
+
 def version_in(history: Iterable[Release], model: str | None) -> Release | None:
     return next((step for step in history if model and names_run(model, step.run)), None)
 

@@ -117,6 +117,8 @@ class Answer:
     def __init__(self) -> None:
         self.choices: defaultdict[int, Choice] = defaultdict(Choice)
         self.model: str | None = None
+        self.version: str | None = None
+        """Our name for what answered, once any run has been promoted or tried."""
 
     @property
     def is_whole(self) -> bool:

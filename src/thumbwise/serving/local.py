@@ -59,13 +59,9 @@ class _Options(Record):
 class LocalModel:
     """Loads on first use, and writes one reply at a time."""
 
-    def __init__(self, name: str, weights: str) -> None:
-        self._name, self._weights = name, weights
+    def __init__(self, name: str, weights: Callable[[], str]) -> None:
+        self.name, self._weights = name, weights
         self._thread = ThreadPoolExecutor(1)
-
-    async def models(self) -> Json:
-        listed = {"id": self._name, "object": "model", "created": 0, "owned_by": "thumbwise"}
-        return {"object": "list", "data": [listed]}
 
     async def complete(self, body: Json) -> AsyncGenerator[Json]:
         loop, abandoned = asyncio.get_running_loop(), threading.Event()
@@ -78,7 +74,7 @@ class LocalModel:
 
         work = loop.run_in_executor(self._thread, self._write, body, emit)
         work.add_done_callback(lambda _: choices.put_nowait(None))
-        head, answer = {"created": int(time.time()), "model": self._name}, Answer()
+        head, answer = {"created": int(time.time()), "model": self.name}, Answer()
         try:
             while choice := await choices.get():
                 chunk = head | {"object": "chat.completion.chunk", "choices": [choice]}
@@ -105,7 +101,7 @@ class LocalModel:
 
     @cached_property
     def _engine(self) -> _Sampler:
-        return cast(_Sampler, open_engine(self._weights))
+        return cast(_Sampler, open_engine(self._weights()))
 
     def _write(self, body: Json, emit: Callable[[Json], bool]) -> Json:
         if body.get("tools"):

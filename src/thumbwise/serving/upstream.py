@@ -13,6 +13,7 @@ from thumbwise.serving.answers import Json, UpstreamError
 
 _TIMEOUT = httpx2.Timeout(EndpointOptions().timeout_seconds, connect=10)
 _RETRY_HEADERS = ("retry-after", "retry-after-ms", "x-should-retry")
+_NO_SUCH_THING = (400, 404, 405)
 # A shorter key is a stand-in such as "ollama", which a reply may well hold.
 _SHORTEST_SECRET = 12
 
@@ -26,6 +27,25 @@ class Upstream:
         async with self._request("GET", "/models") as response:
             await response.aread()
             return self._read(response.text)
+
+    async def names(self) -> list[str]:
+        listed = (await self.models()).get("data") or ()
+        return [str(one["id"]) for one in listed if isinstance(one, dict) and one.get("id")]
+
+    async def names_or_probe(self, name: str) -> list[str]:
+        """A server that lists no models is asked for a token, and says which model wrote it."""
+        probe = {"model": name, "messages": [{"role": "user", "content": "Hi"}], "max_tokens": 1}
+        try:
+            return await self.names()
+        except UpstreamError as error:
+            if error.status not in _NO_SUCH_THING:
+                raise
+        try:
+            return [str(whole.get("model") or name) async for whole in self.complete(probe)]
+        except UpstreamError as error:
+            if error.status not in _NO_SUCH_THING:
+                raise
+        return []
 
     async def complete(self, body: Json) -> AsyncGenerator[Json]:
         """A stream's chunks, or the whole completion. Closing this ends the server's work."""

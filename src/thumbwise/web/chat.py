@@ -61,7 +61,7 @@ def chat_page(
         chats=chats[:_CHATS_A_PAGE],
         older=older,
         has_older=len(chats) > _CHATS_A_PAGE,
-        assistant=workspace.settings.assistant,
+        assistant=msgspec.structs.replace(workspace.settings.assistant, model=chatting.model()),
         most_reasons=MAX_REASONS,
     )
 

@@ -159,7 +159,7 @@ def _show(
 ) -> Response:
     """`waiting` is None outside the queue."""
     values = {"desk": desk, "waiting": waiting, "hold": desk.hold and HOLDS[desk.hold]}
-    suggester = workspace.settings.assistant.model
+    suggester = workspace.assistant.name_for(None)
     return page(request, "review.html", **_frame(wanted), **values, suggester=suggester)
 
 

@@ -1,0 +1,37 @@
+"""Writing a run's weights so that plain Transformers or PEFT loads them."""
+
+import shutil
+from pathlib import Path
+
+import torch
+from safetensors import SafetensorError
+
+from thumbwise.core.errors import ThumbwiseError
+from thumbwise.engine.local.files import ModelFiles
+from thumbwise.engine.local.loading import choose_precision, load_model, load_tokenizer, quietly
+
+
+def save_weights(files: ModelFiles, folder: Path, *, merged: bool, precision: str | None) -> str:
+    """Returns the precision. By default it is that in which the gate runs a model here."""
+    precision = choose_precision(precision)
+    tokenizer = load_tokenizer(files)
+    try:
+        with quietly():
+            # Several templates would otherwise go into a folder of their own.
+            as_file = not isinstance(tokenizer.chat_template, dict)
+            tokenizer.save_pretrained(folder, save_jinja_files=as_file)
+        if files.adapter and not merged:
+            for name in ("adapter_config.json", "adapter_model.safetensors"):
+                shutil.copyfile(files.adapter / name, folder / name)
+            return "float32"
+        # On the CPU, since the GPU may be serving users.
+        model = load_model(files, precision=precision, device=torch.device("cpu"))
+        with quietly():
+            model.save_pretrained(folder)
+    except SafetensorError as error:
+        cause = f"Cannot write the weights: {error}."
+        raise ThumbwiseError(cause, "Choose a folder that has room.") from error
+    # llama.cpp's converter reads a SentencePiece model, which Transformers does not write again.
+    if (pieces := files.base / "tokenizer.model").is_file():
+        shutil.copyfile(pieces, folder / pieces.name)
+    return precision
