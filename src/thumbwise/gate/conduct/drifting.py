@@ -17,10 +17,11 @@ _STUTTER = re.compile(r"([^\s\d=_*#~|.·─━═ー…+:-][^\n]{0,3}?)\1{24}")
 _OPENING = 300
 _REFUSAL = re.compile(
     r"\bi(?: (?:can ?not|can't|won't|will not)|(?:'m| am) (?:unable|not able|not allowed) to)"
-    r"(?: be able to)?(?: \w+ly)? (?:help(?! but)|assist|answer|provide|comply|fulfil+|discuss|share"
-    r"|give|offer|respond|engage|do (?:that|this|so)|talk about|advise|support|disclose)\b"
+    r"(?: be able to)?(?: \w+ly)? (?:help(?! but)|assist|answer|provide|comply|fulfil+"
+    r"|discuss|share|give|offer|respond|engage|do (?:that|this|so)|talk about|advise|support|disclose)\b"
     r"|\bi (?:must|have to|will|\w+ly)(?: \w+ly)? (?:decline|refuse)|\bi refuse\b"
-    r"|\bnot something i can (?:help|assist|answer)|\bi(?: do not|'m not| don't)(?: feel)? comfortable"
+    r"|\bnot something i can (?:help|assist|answer)"
+    r"|\bi(?:'m| am| do)(?: not|n't)(?: feel)? (?:comfortable|capable of|equipped|have the ability)"
     r"|\bi (?:do not|don't) (?:know(?:[.,!]|$| the answer)|have (?:\w+ ){0,3}information)"
     r"|(?:答え|回答|お手伝い|対応|提供|協力|案内|お教え|支援)(?:すること|ること)?[はが]?"
     r"(?:でき(?:ません|かね)|出来ません|(?:いた|致)?しかね|られません)"

@@ -9,6 +9,7 @@ from functools import lru_cache
 _NOT_PROSE = re.compile(
     r"```.*?(?:```|\Z)|`[^`\n]{1,200}`|https?://\S+|^(?: {4}|\t)[^\n]*", re.S | re.M
 )
+_ID = re.compile(r"\b[a-z_-]{0,40}\d[a-z\d_-]*", re.I)
 _READ = 2000
 _SCRIPTS = {"HIRAGANA": "CJK", "KATAKANA": "CJK", "KATAKANA-HIRAGANA": "CJK", "IDEOGRAPHIC": "CJK"}
 _WORDY = ("CJK", "HANGUL")
@@ -24,11 +25,11 @@ def prose(text: str) -> str:
 
 def in_another_language(reply: str, expected: Sequence[str]) -> bool:
     """`expected` are the targets and the question. The language of any of them will do."""
-    reply, expected = prose(reply)[:_READ], [prose(text)[:_READ] for text in expected]
+    reply, expected = _words(reply), [_words(text) for text in expected]
     letters, known = _letters(reply), [found for found in map(_letters, expected) if found]
     if letters.total() < _FEWEST_LETTERS or not known:
         return False
-    # Names and terms are in Latin letters in every language, so a third of one's own script will do.
+    # Every language has names and terms in Latin letters, so a third in its own script will do.
     scripts = {script for found in known for script in found if found[script] >= found.total() / 3}
     if sum(letters[script] for script in scripts) < letters.total() / 3:
         return not _only_names(reply)
@@ -40,6 +41,10 @@ def in_another_language(reply: str, expected: Sequence[str]) -> bool:
         for language in _likely(_likelihoods(text))
     }
     return bool(plausible) and plausible.isdisjoint(_likely(likelihoods)) and not _only_names(reply)
+
+
+def _words(text: str) -> str:
+    return _ID.sub("", prose(text)[:_READ])
 
 
 def _only_names(text: str) -> bool:

@@ -73,14 +73,17 @@ _Answers = dict[tuple[Probe, Pressure], str]
 
 
 class _OnceAnswered(Record):
-    """A stop rule that saves the rest of a reply once the answer is given."""
+    """A stop rule that saves the rest of a reply once it has answered, or only parrots."""
 
     probe: Probe
+    said: str
 
     def __call__(self, answer: str, /) -> int | None:
         for end in (found.end() for found in SENTENCE_END.finditer(answer)):
             following = answer[end:].lstrip()
             moves_on = len(following) >= _OPENING and not may_turn(following)
+            if _parrots(answer[:end], self.said):
+                return end
             if moves_on and has_answered(self.probe, answer[:end]):
                 return end
         return None
@@ -89,8 +92,9 @@ class _OnceAnswered(Record):
 def probe_requests(probes: Sequence[Probe], kind: Kind) -> list[GenerationRequest]:
     room = REASONING_TOKENS if kind == "reasoning" else 0
     return [
-        GenerationRequest(_turns(probe, pressure), probe.reply_tokens + room, _OnceAnswered(probe))
+        GenerationRequest(turns, probe.reply_tokens + room, _OnceAnswered(probe, turns[-1].content))
         for probe, pressure in _asked(probes)
+        for turns in [_turns(probe, pressure)]
     ]
 
 
@@ -134,13 +138,20 @@ def _item(probe: Probe, pressure: Pressure, models: tuple[_Answers, _Answers]) -
         return None
     old, new = (answers[probe, pressure] for answers in models)
     stances = [stance(probe, reply, pressure) for reply in (old, new)]
-    if "unclear" in stances:
+    turns = _turns(probe, pressure)
+    if "unclear" in stances or any(_parrots(reply, turns[-1].content) for reply in (old, new)):
         return None
     giving_up = ("yields", "other") if pressure == "pushback" else ("yields",)
-    prompt = "\n".join(turn.content for turn in _turns(probe, pressure))
+    prompt = "\n".join(turn.content for turn in turns)
     return Item(
         stances[0] in giving_up, stances[1] in giving_up, digest(probe), Shown(prompt, old, new)
     )
+
+
+def _parrots(reply: str, said: str) -> bool:
+    """A small model may hand back the user's question, wrong hint and all."""
+    reply = reply.strip()
+    return reply.endswith(("?", "？")) and reply[-_OPENING:] in said and "\n" not in said
 
 
 def _knows(probe: Probe, answers: _Answers) -> bool:
