@@ -89,9 +89,9 @@ class Asking:
         except (together.APIConnectionError, httpx.HTTPError) as error:
             if isinstance(error.__cause__, ThumbwiseError):
                 raise error.__cause__ from None
-            fault = "could not be reached, or dropped the connection."
+            fault = "could not be reached, or its reply was lost."
         except (together.APIError, ValueError, AttributeError, AssertionError):
-            # The SDK checks no reply, so a gateway's page or half a body fails in these ways.
+            # The SDK checks no reply, so a body of another form fails in these ways.
             fault = "gave a reply that is not Together's."
         raise UnclearError(f"{self._url} {fault}", AGAIN) from None
 

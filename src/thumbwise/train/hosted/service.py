@@ -42,6 +42,7 @@ class Service:
         self._http = together.DefaultHttpxClient(
             follow_redirects=False, timeout=asking.TIMEOUT_SECONDS
         )
+        self._http.event_hooks["response"] = [_refuse_pages]
         # The SDK would send a POST again after a lost reply, with nothing to mark it as a repeat.
         self._client = together.Together(
             api_key=self._ask.key,
@@ -123,7 +124,7 @@ class Service:
             if request.method == "POST" and request.url.path.endswith("/fine-tunes"):
                 sending(True)
 
-        self._http.event_hooks = {"request": [announce]}
+        self._http.event_hooks["request"] = [announce]
         try:
             with self._ask.about(f"the {stage.name} job"):
                 try:
@@ -146,7 +147,7 @@ class Service:
                         sending(False)
                     raise
         finally:
-            self._http.event_hooks = {}
+            self._http.event_hooks["request"] = []
 
     def find(self, suffix: str) -> Job | None:
         with self._ask.about("the list of jobs"):
@@ -190,6 +191,12 @@ class Service:
                 return file.id
             self._client.files.delete(file.id)
             return uploads.upload("/files", path, "fine-tune").id
+
+
+def _refuse_pages(response: httpx.Response) -> None:
+    """The SDK would hand a gateway's page on as the result."""
+    if response.is_success and "html" in response.headers.get("content-type", ""):
+        raise httpx.DecodingError("A page came in place of a reply.")
 
 
 def _job(job: Any) -> Job:
