@@ -112,9 +112,7 @@ class HostedTraining:
         _require(consent, outgoing.upload, "Nothing was uploaded.")
         folder = open_run(workspace.runs, "hosted", about, data_hash)
         stages = []
-        for method, path in self._record(outgoing, folder).items():
-            say(f"Uploading {path.name}.")
-            file = service.upload(path)
+        for method, file in self._upload(service, outgoing, folder).items():
             price, covered = service.price(model, file, recipes[method])
             if not covered:
                 say(f"Together says that the account's credit may not cover {method.upper()}.")
@@ -133,21 +131,21 @@ class HostedTraining:
         save_hosted(folder, Hosted(folder.name, model, service.url, quote.stages))
         return folder
 
-    def _record(self, outgoing: Outgoing, folder: Path) -> dict[Method, Path]:
-        """Note what leaves before it does, under the names that Together's dashboard will show."""
-        try:
-            paths = {
-                method: path.rename(path.with_name(f"{folder.name}-{path.name}"))
-                for method, path in outgoing.paths.items()
-            }
-        except FileNotFoundError:
-            cause = "Something was forgotten meanwhile, so nothing was uploaded."
-            raise ThumbwiseError(cause, "Run the same command again.") from None
-        examples = outgoing.examples
+    def _upload(self, service: "Service", outgoing: Outgoing, folder: Path) -> dict[Method, str]:
+        """What leaves is noted before it does, by the names that Together's dashboard shows."""
+        paths, examples, ids = outgoing.paths, outgoing.examples, {}
+        names = {method: f"{folder.name}-{path.name}" for method, path in paths.items()}
         write_json(folder / EXAMPLES_FILE, {e.id: holdout.question_of(e) for e in examples})
-        place = f"{' and '.join(path.name for path in paths.values())} at {outgoing.upload.url}"
+        place = f"{' and '.join(names.values())} at {service.url}"
         record_use(self._workspace, "upload", place, (e.chat_digest for e in examples))
-        return paths
+        try:
+            for method, path in paths.items():
+                say(f"Uploading {names[method]}.")
+                ids[method] = service.upload(path.rename(path.with_name(names[method])))
+        except FileNotFoundError:
+            cause = "`forget` ran meanwhile and removed the files, so the upload stopped."
+            raise ThumbwiseError(cause, "Run the same command again.") from None
+        return ids
 
     def _begun(self, about: dict[str, Any]) -> list[Path]:
         """The runs with these settings whose price was agreed."""

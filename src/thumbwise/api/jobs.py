@@ -84,7 +84,8 @@ class Jobs:
         """For a server's start: a container's or a machine's restart takes the job with it."""
         if not self._ids():
             return
-        with self._turn():
+        # Whatever is wrong with a job, the server must start. The job's page then says what.
+        with suppress(ThumbwiseError, OSError), self._turn():
             folder = self._folder / str(self._ids()[-1])
             job = read_job(folder)
             if job.state != "running" or self._busy() or (folder / CANCEL_FILE).exists():
@@ -152,7 +153,7 @@ class Jobs:
             job = end_job(folder, "cancelled")
         elif job.state == "running":
             job = end_job(folder, "failed", _VANISHED, _LACK_OF_MEMORY)
-        with suppress(FileNotFoundError):
+        with suppress(FileNotFoundError, msgspec.DecodeError):
             reported = (folder / PROGRESS_FILE).read_bytes()
             job = replace(job, progress=msgspec.json.decode(reported, type=Progress))
         return job

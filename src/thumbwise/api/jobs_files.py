@@ -8,6 +8,7 @@ import msgspec
 from filelock import FileLock
 from msgspec.structs import replace
 
+from thumbwise.core.errors import InputError
 from thumbwise.core.files import write_json
 from thumbwise.core.records import Record
 from thumbwise.core.settings import Settings
@@ -77,7 +78,11 @@ def running_lock(jobs: Path) -> FileLock:
 
 
 def read_job(folder: Path) -> Job:
-    return msgspec.json.decode((folder / JOB_FILE).read_bytes(), type=Job)
+    try:
+        return msgspec.json.decode((folder / JOB_FILE).read_bytes(), type=Job)
+    except msgspec.DecodeError:
+        fix = "Delete that folder. No run is kept in it."
+        raise InputError(folder / JOB_FILE, None, "it is damaged.", fix) from None
 
 
 def end_job(
