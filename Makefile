@@ -32,7 +32,7 @@ $(BIN)/python:
 		$(BIN)/pip install -qq "$(CPU_TORCH)" 2>/dev/null || \
 		$(BIN)/pip install -qq "$(CPU_TORCH)" --index-url https://download.pytorch.org/whl/cpu; \
 	fi
-	$(BIN)/pip install -qq -e ".[local]"
+	$(BIN)/pip install -qq -e ".[local$$(nvidia-smi >/dev/null 2>&1 && echo ,qlora)]"
 	@touch $@
 
 .venv/installed-dev: .venv/installed

@@ -18,8 +18,9 @@ from transformers import AutoModelForCausalLM
 from trl import DPOConfig, DPOTrainer, KTOConfig, KTOTrainer, SFTConfig, SFTTrainer
 
 from tests.engine import tiny
+from tests.train.examples import PAIRS, SETTINGS, TARGETS, example, noise
 from thumbwise.core.errors import ThumbwiseError
-from thumbwise.core.examples import Example, Origin, Turn
+from thumbwise.core.examples import Origin, Turn
 from thumbwise.core.records import ToolCall
 from thumbwise.core.train_settings import TrainSettings
 from thumbwise.engine import open_engine
@@ -34,23 +35,6 @@ from thumbwise.train.items import Item, Packed, shuffled_batches, tokenize
 from thumbwise.train.learner import Learner
 from thumbwise.train.lessons import Lesson
 from thumbwise.train.recipe import train
-
-SETTINGS = TrainSettings(batch_size=2, sft_epochs=2, precision="float32", sft_learning_rate=1e-2)
-
-
-def example(name, question, chosen, rejected=None):
-    context = (Turn("user", "Hello"), Turn("assistant", "Go away."), Turn("user", question))
-    sides = [text and (Turn("assistant", text),) for text in (chosen, rejected)]
-    return Example(name, "test", name, context, sides[0], Origin("reply"), sides[1])
-
-
-ROWS = [
-    ("How many leave days?", "You get 25 days a year.", "Some."),
-    ("Where do I park?", "Behind hall B.", "Behind the other hall, I would guess."),
-    ("Who has the key?", "Ask Mira.", "Nobody."),
-]
-TARGETS = [example(f"t{n}", *row[:2]) for n, row in enumerate(ROWS)]
-PAIRS = [example(f"p{n}", *row) for n, row in enumerate(ROWS)]
 
 
 def items_of(examples):
@@ -130,7 +114,9 @@ def test_the_dpo_loss_and_gradient_equal_trl(moved):
 
 
 @pytest.mark.parametrize("direction", [1, -1])
-def test_the_kto_loss_and_gradient_equal_trl(direction):
+def test_the_kto_loss_and_gradient_equal_trl(direction, monkeypatch):
+    # The KL term depends on the order of the batch, which TRL would shuffle.
+    monkeypatch.setattr(Dataset, "shuffle", lambda self, *_, **__: self)
     labelled = [(e, True) for e in TARGETS] + [(replace(PAIRS[1], chosen=PAIRS[1].rejected), False)]
     batch = [
         Packed.of(str(n), ("", ""), items_of([replace(e, rejected=None)])[0].sides, label)
@@ -141,13 +127,11 @@ def test_the_kto_loss_and_gradient_equal_trl(direction):
     exercise.reference = exercise.measure_reference([[batch]])
     assert exercise.accumulate(batch).loss == pytest.approx((3 + 3 / 1.15) / 2 / 4, abs=1e-5)
     # Towards the replies the KL estimate is above zero. Away from them it is clamped.
-    with torch.no_grad():
-        learner.model.zero_grad()
-        with torch.enable_grad():
-            learner.accumulate([one.item() for one in batch], losses.sft)
-        for weight in learner.model.parameters():
-            if weight.grad is not None:
-                weight -= direction * 0.01 * weight.grad.sign()
+    learner.model.zero_grad()
+    learner.accumulate([one.item() for one in batch], losses.sft)
+    for weight in learner.model.parameters():
+        if weight.grad is not None:
+            weight.data -= direction * 0.01 * weight.grad.sign()
     learner.model.zero_grad()
     assert direction * exercise._objective(batch).kl > 0.5
     ours = exercise.accumulate(batch), gradient(learner.model)
@@ -252,7 +236,7 @@ def test_each_family_and_method_learns_and_the_engine_loads_it(family, method):
 
 
 def test_qlora_holds_the_weights_in_four_bits():
-    model = load_model(find_model(tiny.tiny_model()), four_bit=True)
+    model = load_model(find_model(tiny.tiny_model()), quantised=True)
     weight = model.model.layers[0].mlp.up_proj.weight
     assert weight.numel() * weight.element_size() == 32 * 64 // 2
 
@@ -261,12 +245,6 @@ def test_dpo_runs_alone_when_asked():
     result = run(dpo_without_sft=True)
     assert [stage.name for stage in result.stages] == ["dpo"]
     assert result.notes == ("DPO ran without SFT, as asked.",)
-
-
-def noise(count):
-    """Nothing in one of these replies helps with another."""
-    rng, words = random.Random(0), sorted(set(" ".join(rehearsal.general_prompts()).split()))
-    return [example(f"n{n}", f"Q{n}?", " ".join(rng.sample(words, 3))) for n in range(count)]
 
 
 def test_training_stops_early_and_keeps_the_best_weights():

@@ -15,7 +15,7 @@ from thumbwise.core.examples import Example
 from thumbwise.core.files import write_json, write_text
 from thumbwise.core.findings import Finding
 from thumbwise.core.progress import say
-from thumbwise.core.runs import REPORT_FILE, SUMMARY_FILE, open_run
+from thumbwise.core.runs import EXAMPLES_FILE, REPORT_FILE, SUMMARY_FILE, open_run
 from thumbwise.curate import holdout
 from thumbwise.engine import open_engine
 from thumbwise.reports.improvement import Trained, training_page
@@ -25,7 +25,6 @@ from thumbwise.train.results import ADAPTER, Plan
 if TYPE_CHECKING:
     from thumbwise.api.workspace import Workspace
 
-_EXAMPLES_FILE = "examples.json"
 T = TypeVar("T")
 
 
@@ -94,7 +93,7 @@ def _train(workspace: "Workspace", model: str, leave_out: set[str]) -> Trained:
     about |= {} if settings.privacy.enabled else {"privacy": settings.privacy}
     folder = open_run(workspace.runs, "train", about, data_hash(split.trained, undesirable))
     used = [*undesirable, *split.trained]
-    write_json(folder / _EXAMPLES_FILE, {e.id: holdout.question_of(e) for e in used})
+    write_json(folder / EXAMPLES_FILE, {e.id: holdout.question_of(e) for e in used})
     record_use(workspace, "train", folder.name, (e.chat_digest for e in used))
     say(f"Training {model} as {folder.name}, with {len(split.held_out):,} examples held out.")
 
@@ -121,9 +120,9 @@ def _train(workspace: "Workspace", model: str, leave_out: set[str]) -> Trained:
 def training_of(model: str) -> tuple[Trained | None, set[str]]:
     """If the model is an adapter that we trained: its run, and the questions that it has seen."""
     folder = Path(model).parent
-    if not (Path(model).is_dir() and (folder / _EXAMPLES_FILE).exists()):
+    if not (Path(model).is_dir() and (folder / EXAMPLES_FILE).exists()):
         return None, set()
-    seen = msgspec.json.decode((folder / _EXAMPLES_FILE).read_bytes(), type=dict[str, str])
+    seen = msgspec.json.decode((folder / EXAMPLES_FILE).read_bytes(), type=dict[str, str])
     summary = folder / SUMMARY_FILE
     described = summary.exists() and Path(model).name == ADAPTER
     trained = msgspec.json.decode(summary.read_bytes(), type=Trained) if described else None

@@ -61,11 +61,9 @@ def train(
 
 def describe_plan(plan: "Plan") -> Iterator[str]:
     choices = plan.choices
-    heads = "Stage", "Examples", "Validation", "Left out", "Epochs", "Batch", "Steps", "Tokens"
-    rows = [
-        (s.name.upper(), s.examples, s.validated, s.left_out, s.epochs, s.batch_size, s.steps, s.tokens)
-        for s in plan.stages
-    ]  # fmt: skip
+    fields = "examples", "validated", "left_out", "epochs", "batch_size", "steps", "tokens"
+    heads = ["Stage", *(field.replace("_", " ").capitalize() for field in fields)]
+    rows = [[one.name.upper(), *(getattr(one, field) for field in fields)] for one in plan.stages]
     yield from table([heads, *rows], "<>>>>>>>")
     yield f"Held out: {plan.held_out:,} examples, for the gate."
     yield f"Method:   {choices.method_name}, in {choices.precision} on the {plan.device.upper()}."
@@ -75,8 +73,10 @@ def describe_plan(plan: "Plan") -> Iterator[str]:
         f"{'on' if choices.checkpointing else 'off'}."
     )
     yield f"Memory:   {choices.memory_words}."
-    if plan.seconds is None:
+    if not choices.fits:
         yield f"It does not fit. {choices.advice}"
+    elif plan.seconds is None:
+        yield 'QLoRA needs its extra. In the Thumbwise folder, run: pip install ".[qlora]"'
     else:
         yield f"Time:     about {_duration(plan.seconds)}, an estimate from a few timed batches."
     yield "Nothing was trained."

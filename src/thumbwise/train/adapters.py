@@ -4,12 +4,16 @@ import shutil
 from pathlib import Path
 
 import torch
-from peft import LoraConfig, PeftModel, get_peft_model
 from safetensors import SafetensorError
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from thumbwise.core.errors import ThumbwiseError
+from thumbwise.engine.local import four_bit
 from thumbwise.engine.local.loading import choose_precision, quietly
+
+four_bit.import_offline()
+
+from peft import LoraConfig, PeftModel, get_peft_model  # noqa: E402
 
 # Fixed, so that the same learning rate suits any rank.
 _ALPHA = 32

@@ -111,7 +111,7 @@ def free_memory(settings: TrainSettings, device: torch.device) -> int:
         free = torch.cuda.mem_get_info()[0]
     else:
         free = min([psutil.virtual_memory().available, *cgroup_room()]) // workers.on_this_machine()
-    return int(min(workers.gather(free, int)))
+    return int(free)
 
 
 def cgroup_room(root: Path = Path("/")) -> Iterator[int]:

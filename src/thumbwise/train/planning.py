@@ -10,6 +10,7 @@ import torch
 from thumbwise.core.examples import Example, Turn
 from thumbwise.core.progress import say
 from thumbwise.core.train_settings import TrainSettings
+from thumbwise.engine.local import four_bit
 from thumbwise.engine.local.files import ModelFiles, find_model
 from thumbwise.engine.local.loading import default_device, load_config
 from thumbwise.engine.local.templates import Tokens
@@ -41,7 +42,7 @@ def plan(
     lessons = Lessons(files, examples, undesirable, settings)
     choices = choose(files, lessons, settings)
     learner = None
-    if choices.fits:
+    if choices.fits and (choices.method != "qlora" or four_bit.is_installed()):
         say("Loading the model, to time a few batches.")
         learner = load_learner(files, settings, choices)
     stages = [_stage(lessons, one, learner) for one in lessons.stages if one.epochs]

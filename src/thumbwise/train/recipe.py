@@ -95,9 +95,13 @@ def together(work: Callable[[], T], kind: type[T]) -> T:
 def _run(job: _Job, files: ModelFiles, unfinished: Unfinished) -> TrainResult:
     settings, folder = job.settings, Path(job.folder)
     lessons = Lessons(files, job.examples, job.undesirable, settings)
-    choices = unfinished.remembered(
-        "choices", Choices, lambda: planning.choose(files, lessons, settings).or_refuse()
-    )
+
+    def choose() -> Choices:
+        each: list[Choices] = workers.gather(planning.choose(files, lessons, settings), Choices)
+        return min(each, key=lambda one: one.free_memory).or_refuse()
+
+    choices = unfinished.remembered("choices", Choices, choose)
+    say(f"{choices.method_name} in {choices.precision}. Memory: {choices.memory_words}.")
     if workers.is_first():
         (folder / TRAINING_FILE).unlink(missing_ok=True)
     try:

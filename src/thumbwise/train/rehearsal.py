@@ -8,10 +8,10 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from importlib import resources
+from typing import Any
 
 import torch
-from peft import PeftModel
-from transformers import GenerationConfig, PreTrainedModel
+from transformers import GenerationConfig
 
 from thumbwise.core.examples import Example, Turn
 from thumbwise.core.progress import progress
@@ -55,7 +55,7 @@ def choose_prompts(examples: Sequence[Example], count: int, rng: random.Random) 
 
 
 def own_answers(
-    model: PeftModel | PreTrainedModel,
+    model: Any,
     chat_format: ChatFormat,
     prompts: Sequence[str],
     max_tokens: int,
@@ -77,9 +77,7 @@ def own_answers(
     return items
 
 
-def _generate(
-    model: PeftModel | PreTrainedModel, prompts: list[list[int]], chat_format: ChatFormat
-) -> list[list[int]]:
+def _generate(model: Any, prompts: list[list[int]], chat_format: ChatFormat) -> list[list[int]]:
     ends, width = sorted(chat_format.end_ids), max(map(len, prompts))
     padded = [[ends[0]] * (width - len(ids)) + ids for ids in prompts]
     mask = [[0] * (width - len(ids)) + [1] * len(ids) for ids in prompts]

@@ -154,5 +154,5 @@ class Plan(Record):
     """In tokens."""
     stages: tuple[PlannedStage, ...]
     seconds: float | None
-    """An estimate, from a few batches timed on this device. None if the model does not fit."""
+    """An estimate, from a few batches timed on this device. None if the model cannot be loaded."""
     held_out: int = 0

@@ -21,7 +21,7 @@ from thumbwise.train import workers
 from thumbwise.train.results import Check, Stage, Step
 
 SECONDS_BETWEEN_CHECKPOINTS = 60.0
-_MOST_TIME_SAVING = 0.05
+_SECONDS_TO_SAVE = 3.0
 _UNFINISHED = "unfinished-"
 
 T = TypeVar("T")
@@ -85,7 +85,8 @@ class Unfinished:
                     cause = f"Cannot write {self._checkpoint}: {error}."
                     raise ThumbwiseError(cause, "Make room, and repeat the command.") from None
         took = time.monotonic() - started
-        wait = SECONDS_BETWEEN_CHECKPOINTS * max(1, took / _MOST_TIME_SAVING / 60)
+        # A large checkpoint is written less often, so that saving stays a small share of the time.
+        wait = SECONDS_BETWEEN_CHECKPOINTS * max(1, took / _SECONDS_TO_SAVE)
         self._due = time.monotonic() + wait
 
     def load(self) -> tuple[Position, Tensors]:

@@ -29,7 +29,7 @@ def load_learner(files: ModelFiles, settings: TrainSettings, choices: Choices) -
         files,
         precision="float32" if full else choices.precision,
         merge_adapter=full,
-        four_bit=choices.method == "qlora",
+        quantised=choices.method == "qlora",
     )
     tree = PrefixTree.of(model)
     if full:

@@ -3,6 +3,7 @@
 Values travel as JSON, since PyTorch's own way of sending objects is pickle.
 """
 
+import atexit
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -43,6 +44,7 @@ def join() -> None:
             torch.cuda.set_device(int(os.environ.get("LOCAL_RANK", 0)))
         backend = "cpu:gloo,cuda:nccl" if on_gpu else "gloo"
         distributed.init_process_group(backend, timeout=_PATIENCE)
+        atexit.register(distributed.destroy_process_group)
 
 
 def own_part(batch: Sequence[Packed]) -> list[Packed]:

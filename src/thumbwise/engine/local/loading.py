@@ -10,14 +10,14 @@ from transformers import (
     AutoConfig,
     AutoModelForCausalLM,
     AutoTokenizer,
-    BitsAndBytesConfig,
     PreTrainedConfig,
     PreTrainedModel,
     PreTrainedTokenizerBase,
 )
 from transformers.utils import logging
 
-from thumbwise.core.errors import ThumbwiseError, require_extra
+from thumbwise.core.errors import ThumbwiseError
+from thumbwise.engine.local import four_bit
 from thumbwise.engine.local.files import ModelFiles
 
 PRECISIONS = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
@@ -25,7 +25,10 @@ _SAFELY: dict[str, Any] = {"trust_remote_code": False, "local_files_only": True}
 
 
 def default_device() -> torch.device:
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    """With its index, since the threads that load weights do not know this worker's GPU."""
+    return torch.device(
+        f"cuda:{torch.cuda.current_device()}" if torch.cuda.is_available() else "cpu"
+    )
 
 
 def choose_precision(precision: str | None = None, device: torch.device | None = None) -> str:
@@ -70,7 +73,7 @@ def load_model(
     precision: str | None = None,
     device: torch.device | None = None,
     merge_adapter: bool = True,
-    four_bit: bool = False,
+    quantised: bool = False,
 ) -> PreTrainedModel:
     """The model in evaluation mode. Without `merge_adapter`, an adapter's base alone."""
     device = device or default_device()
@@ -78,7 +81,7 @@ def load_model(
     config = load_config(files)
     # PyTorch's fused attention cannot cap scores, as Gemma 2 does.
     capped = getattr(config.get_text_config(), "attn_logit_softcapping", None)
-    options = _SAFELY | ({"quantization_config": _nf4(dtype)} if four_bit else {})
+    options = _SAFELY | ({"quantization_config": four_bit.nf4(dtype)} if quantised else {})
     with _reading(files, "weights"):
         loaded: Any = AutoModelForCausalLM.from_pretrained(
             files.base,
@@ -92,9 +95,8 @@ def load_model(
         model, report = loaded
         if missing := sorted(report["missing_keys"]):
             raise ValueError(f"{len(missing)} tensors are missing, such as {missing[0]}")
-    for layer in model.modules() if four_bit else ():
-        # On such a CPU, bitsandbytes would repack the weights for a kernel that has no gradient.
-        layer.support_avx512bf16_for_cpu = False
+    if quantised:
+        four_bit.keep_trainable(model)
     # PEFT records this as an adapter's base, which must outlast this machine's Hub cache.
     model.name_or_path = model.config.name_or_path = files.base_name
     if files.adapter and merge_adapter:
@@ -102,18 +104,8 @@ def load_model(
     return cast(PreTrainedModel, model.eval())
 
 
-def _nf4(dtype: torch.dtype) -> BitsAndBytesConfig:
-    """The settings of QLoRA (Dettmers et al., 2023)."""
-    require_extra("local", "bitsandbytes")
-    return BitsAndBytesConfig(
-        load_in_4bit=True,
-        bnb_4bit_quant_type="nf4",
-        bnb_4bit_use_double_quant=True,
-        bnb_4bit_compute_dtype=dtype,
-    )
-
-
 def _merged(model: PreTrainedModel, files: ModelFiles) -> PreTrainedModel:
+    four_bit.import_offline()
     from peft import PeftModel
 
     with _reading(files, "adapter"):
