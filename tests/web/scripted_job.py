@@ -34,8 +34,8 @@ def improve(workspace, model):
             time.sleep(0.1)
     report = open_run(workspace.runs, "gate", {}, "") / REPORT_FILE
     report.write_text("<h1>The report</h1>")
-    gated = Bag(reasons=[Bag(text="Right answers rose by 20 points.")])
-    return Bag(verdict="promote", run="train-0", report=report, gated=gated, nothing_new=False)
+    gated = Bag(run=report.parent.name, reasons=[Bag(text="Right answers rose by 20 points.")])
+    return Bag(verdict="promote", run="train-0", gated=gated, nothing_new=False)
 
 
 if __name__ == "__main__":

@@ -220,3 +220,10 @@ def test_a_tiny_model_is_improved_across_a_killed_server(workspace):
         assert any(s["label"] == "SFT" and s["losses"] for s in job["progress"]["stages"])
         assert "SFT loss" in admin.get(f"/runs/{job['result']['comparison']}/report").text
         assert job["result"]["run"] in admin.get("/improve").text
+
+        workspace.promote(job["result"]["run"], force=True)
+        outlook = admin.get("/api/improve").json()
+        assert (outlook["model"], outlook["new_examples"]) == (str(tiny_model()), 0)
+        assert admin.post("/api/improve", json={}).json()["id"] == 2
+        assert ended(workspace).result.nothing_new
+        assert "Nothing was new" in admin.get("/improve").text

@@ -53,9 +53,16 @@ class Jobs:
         with self._turn():
             return self._read(id)
 
+    def default_model(self) -> str | None:
+        """The promoted run's base, or else the local model behind the chat."""
+        from thumbwise.api.improving import model_to_train
+
+        with suppress(ThumbwiseError):
+            return model_to_train(self._workspace, None)
+        return None
+
     def start(self, model: str | None = None, *, by: str = "") -> Job:
-        """With no model, it is the one that `improve` would take."""
-        model = (model or "").strip() or self._workspace.shipping.base_model() or ""
+        model = (model or "").strip() or self.default_model() or ""
         if not (0 < len(model) <= _LONGEST_NAME and model.isprintable()):
             raise ThumbwiseError(
                 "Name the model to train, on one line.",

@@ -85,9 +85,8 @@ def main() -> None:
 
 def _improve(workspace: Workspace, model: str) -> Result:
     done = workspace.improve(model)
-    comparison = Path(done.report).parent.name
     reasons = [reason.text for reason in done.gated.reasons]
-    return Result(done.verdict, reasons, done.run, comparison, done.nothing_new)
+    return Result(done.verdict, reasons, done.run, done.gated.run, done.nothing_new)
 
 
 if __name__ == "__main__":

@@ -114,8 +114,8 @@ async def _after(request: Request, change: Callable[[], Job], typed: str = "") -
 
 
 def _outlook(workspace: Workspace) -> Outlook:
-    shipping = workspace.shipping
-    return Outlook(workspace.jobs.latest(), shipping.base_model(), shipping.new_examples())
+    jobs = workspace.jobs
+    return Outlook(jobs.latest(), jobs.default_model(), workspace.shipping.new_examples())
 
 
 def _values(workspace: Workspace, typed: str = "") -> dict[str, object]:
