@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from sqlalchemy import Connection
 
 from thumbwise.api import deriving
+from thumbwise.core.collector import collecting_seldom
 from thumbwise.core.errors import InputError, ThumbwiseError
 from thumbwise.core.files import StrPath
 from thumbwise.core.findings import Finding, Place
@@ -34,6 +35,7 @@ QUICK_SAMPLE = 500
 _QUESTION_FIELDS = {"question", "prompt", "input", "instruction", "query", "ctx", "sentence"}
 
 
+@collecting_seldom()
 def check(
     connection: Connection,
     settings: Settings,

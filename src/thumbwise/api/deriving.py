@@ -29,8 +29,21 @@ class ExampleChanges(Record):
 
 def regroup(connection: Connection, chats: Mapping[int, Chat]) -> set[int]:
     """File changed chats under their links, and return the chats to derive again."""
-    by_chat = {key: links_of(chat) for key, chat in chats.items()}
+    by_chat = {key: links_of(replies_of(chat)) for key, chat in chats.items()}
     return groups.set_links(connection, by_chat) | chats.keys()
+
+
+def derive_new(connection: Connection, chats: Mapping[int, Chat]) -> set[int]:
+    """Derive chats that were just added, as if there were no others, which mostly holds.
+
+    Returns those for which it does not, to derive again.
+    """
+    if not chats:
+        return set()
+    derivation = Derivation(list(chats.values()), EVERYTHING, policy(connection))
+    ledger.add(connection, dict(zip(chats, derivation.ledgers(), strict=True)))
+    replies = zip(chats, derivation.replies, strict=True)
+    return groups.add_links(connection, {key: links_of(own) for key, own in replies if own})
 
 
 def refresh(connection: Connection, keys: Iterable[int]) -> ExampleChanges:
@@ -41,15 +54,22 @@ def refresh(connection: Connection, keys: Iterable[int]) -> ExampleChanges:
     return derive_groups(connection, stale)
 
 
-def derive_groups(connection: Connection, keys: Iterable[int]) -> ExampleChanges:
-    """Derive the ledger again for chats that have been regrouped, and for their groups."""
+def derive_groups(
+    connection: Connection, keys: Iterable[int], new: range = range(0)
+) -> ExampleChanges:
+    """Derive the ledger again for chats that have been regrouped, and for their groups.
+
+    The examples of the `new` chats count as added, whatever `derive_new` made of them at first.
+    """
     changes: Counter[str] = Counter()
     in_force = policy(connection)
     with progress("Applying the rules to chats") as advance:
         for chats in groups.whole_groups(connection, sorted(keys)):
             ledgers = Derivation(list(chats.values()), EVERYTHING, in_force).ledgers()
-            changes += ledger.save(connection, dict(zip(chats, ledgers, strict=True)))
+            changes += ledger.save(connection, dict(zip(chats, ledgers, strict=True)), new)
             advance(len(chats))
+    if new:
+        changes["added"] += ledger.count_kept(connection, new)
     return ExampleChanges(**changes)
 
 
@@ -100,7 +120,7 @@ def explain_reply(connection: Connection, chat: str, reply: str, source: str | N
     chats = {number: one for group in found for number, one in group.items()}
     derivation = Derivation(list(chats.values()), EVERYTHING, policy(connection))
     replies = derivation.replies[list(chats).index(key)]
-    return explain(find_reply(replies, chat, reply), derivation)
+    return explain(find_reply(replies, chat, reply) if replies else asked, derivation)
 
 
 def find_chat(keys: Mapping[tuple[str, str], int], chat: str, source: str | None) -> int:

@@ -1,13 +1,15 @@
 """Importing exports. All the files of one import land whole, or not at all."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from sqlalchemy import Connection
 
 from thumbwise.api import deriving
 from thumbwise.api.deriving import ExampleChanges
 from thumbwise.api.forgetting import admitted
+from thumbwise.core.collector import collecting_seldom
+from thumbwise.core.digests import digest
 from thumbwise.core.errors import InputError, ThumbwiseError
 from thumbwise.core.files import StrPath
 from thumbwise.core.progress import progress
@@ -23,7 +25,7 @@ from thumbwise.store.bulk import batches
 _MOST_DAMAGED = 0.5
 _MOST_UNREADABLE = 0.05
 # A row of a feedback export can hold a whole chat, so few are kept in memory at once.
-_COPIES_AT_ONCE = 200
+_COPIES_AT_ONCE = 500
 _CHARACTERS_AT_ONCE = 10**7
 
 
@@ -70,12 +72,15 @@ def open_exports(
     return exports
 
 
+@collecting_seldom()
 def import_exports(
     connection: Connection, exports: Sequence[Export], *, complete: bool, skip_invalid: bool
 ) -> ImportReport:
     importer = _Importer(connection, complete, skip_invalid)
+    first = facts.next_key(connection)
     files = [importer.read(export) for export in exports]
-    changes = deriving.derive_groups(connection, importer.stale)
+    new = range(first, first + importer.new_chats)
+    changes = deriving.derive_groups(connection, importer.stale, new)
     return ImportReport(
         files,
         importer.new_chats,
@@ -92,13 +97,15 @@ def save_chats(
     changed: dict[int, Chat],
     new: list[Chat],
     writer: str = "",
+    copy_digests: Mapping[str, str] | None = None,
 ) -> set[int]:
     """Store merged and new chats, and return the keys to give to `derive_groups`."""
     # Otherwise a person could post chats under ids to come, and read what then arrives.
     rewritten = (key for key, chat in changed.items() if _said(chat) != _said(stored[key]))
     conversations.take_from_people(connection, rewritten, writer)
     facts.update(connection, [(key, stored[key], chat) for key, chat in changed.items()])
-    return deriving.regroup(connection, changed | facts.add(connection, new))
+    stale = deriving.regroup(connection, changed)
+    return stale | deriving.derive_new(connection, facts.add(connection, new, copy_digests or {}))
 
 
 def _said(chat: Chat) -> list[object]:
@@ -111,7 +118,9 @@ def _few_at_once(chats: Iterator[Chat]) -> Iterator[list[Chat]]:
     for chat in chats:
         few.append(chat)
         for message in chat.messages:
-            characters += len(message.content) + sum(len(one.text) for one in message.passages)
+            characters += len(message.content)
+            if message.passages:
+                characters += sum(len(one.text) for one in message.passages)
         if len(few) == _COPIES_AT_ONCE or characters > _CHARACTERS_AT_ONCE:
             yield few
             few, characters = [], 0
@@ -179,16 +188,30 @@ class _Importer:
 
     def _merge(self, copies: Sequence[Chat], batch: int) -> None:
         copies = admitted(self._connection, copies)
-        keys = facts.keys_by_name(self._connection, {copy.id for copy in copies})
-        stored = facts.load(self._connection, keys.values())
-        merged = dict(stored)
-        new: dict[str, Chat] = {}
+        by_name: dict[tuple[str, str], list[Chat]] = {}
         for copy in copies:
-            if key := keys.get((copy.source, copy.id)):
-                merged[key] = self._adopt(merge(merged[key], copy, batch), copy)
-            else:
-                new[copy.id] = self._adopt(merge(new.get(copy.id), copy, batch), copy)
-        self._save(stored, merged, list(new.values()))
+            by_name.setdefault((copy.source, copy.id), []).append(copy)
+        known = facts.known_copies(self._connection, {id for _, id in by_name})
+        new, digests, touched = [], {}, {}
+        for name, own in by_name.items():
+            key, made_from = known.get(name, (None, None))
+            if key is None:
+                new.append(self._merged(None, own, batch))
+                if len(own) == 1 and not own[0].decisions:
+                    digests[own[0].id] = digest(own)
+            elif made_from is None or made_from != digest(own):
+                touched[key] = own
+        stored = facts.load(self._connection, touched)
+        merged = {key: self._merged(stored[key], own, batch) for key, own in touched.items()}
+        self._save(stored, merged, new, digests)
+
+    def _merged(self, chat: Chat | None, copies: Sequence[Chat], batch: int) -> Chat:
+        for copy in copies:
+            chat = merge(chat, copy, batch)
+            if copy.decisions:
+                chat = self._adopt(chat, copy)
+        assert chat
+        return chat
 
     def _adopt(self, chat: Chat, copy: Chat) -> Chat:
         for decision in copy.decisions:
@@ -215,9 +238,17 @@ class _Importer:
             stored = facts.load(self._connection, keys)
             self._save(stored, {k: clear_clicks(c, clicks, batch) for k, c in stored.items()}, [])
 
-    def _save(self, stored: dict[int, Chat], merged: dict[int, Chat], new: list[Chat]) -> None:
+    def _save(
+        self,
+        stored: dict[int, Chat],
+        merged: dict[int, Chat],
+        new: list[Chat],
+        digests: Mapping[str, str] | None = None,
+    ) -> None:
         changed = {key: chat for key, chat in merged.items() if chat != stored[key]}
-        self.stale |= save_chats(self._connection, stored, changed, new)
+        if not (changed or new):
+            return
+        self.stale |= save_chats(self._connection, stored, changed, new, "", digests)
         self.new_chats += len(new)
         self.new_ratings += sum(len(chat.ratings) for chat in (*new, *changed.values()))
         self.new_ratings -= sum(len(stored[key].ratings) for key in changed)

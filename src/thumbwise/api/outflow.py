@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from sqlalchemy import Connection
 
 from thumbwise.api import deriving
+from thumbwise.core.collector import collecting_seldom
 from thumbwise.core.errors import ThumbwiseError
 from thumbwise.core.examples import Example
 from thumbwise.core.settings import Settings
@@ -57,7 +58,7 @@ class Outflow:
 def outflow(workspace: "Workspace") -> Iterator[Outflow]:
     # Another process may have had other settings since this one opened the workspace.
     deriving.follow_settings(workspace.database, workspace.settings)
-    with workspace.database.reading() as connection:
+    with workspace.database.reading() as connection, collecting_seldom():
         yield Outflow(connection, workspace.settings)
 
 

@@ -95,7 +95,8 @@ class JsonFile:
             yield self.repair(chunk).encode()
 
     def repair(self, text: str) -> str:
-        return _ESCAPES.sub(self._replace, text) if _SUSPECT.search(text) else text
+        suspect = "\\" in text and _SUSPECT.search(text)
+        return _ESCAPES.sub(self._replace, text) if suspect else text
 
     def _replace(self, escape: re.Match[str]) -> str:
         if escape[1] is None:

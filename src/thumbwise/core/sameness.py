@@ -10,7 +10,9 @@ _QUESTION_MARK = re.compile("[?？﹖¿؟՞፧\u037e⁇⁈⁉‽❓❔]")
 
 def plain(text: str) -> str:
     """The form in which two texts that are the same are equal."""
-    return unicodedata.normalize("NFC", text).replace("\r\n", "\n").replace("\r", "\n").strip()
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    return unicodedata.normalize("NFC", text).strip()
 
 
 def plain_question(text: str) -> str:

@@ -3,8 +3,9 @@
 from bisect import bisect
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import Literal
+
+from msgspec import Struct
 
 from thumbwise.core.digests import digest
 from thumbwise.core.facts import facts_in, mentions
@@ -15,8 +16,7 @@ from thumbwise.curate.replies import Reply, written_key
 MOST_PAIRS_A_REPLY = 8
 
 
-@dataclass(slots=True, eq=False)
-class Candidate:
+class Candidate(Struct, eq=False):
     """An example, before it is written out."""
 
     reply: Reply
@@ -40,13 +40,14 @@ class Candidate:
 
 def candidates_of(replies: Sequence[Reply], opinions: Opinions) -> Iterator[Candidate]:
     """The examples of one chat's replies."""
-    passed_over = _PassedOver([reply for reply in replies if opinions.is_passed_over(reply)])
+    losers = [reply for reply in replies if opinions.is_passed_over(reply)]
+    passed_over = _PassedOver(losers) if losers else None
     for reply in replies:
         if reply.correction:
             key, rivals = written_key(reply.correction), [reply]
             hold = _hold_correction(reply, key, opinions)
         elif opinions.is_good(reply):
-            key, rivals = reply.text_key, passed_over.nearest(reply)
+            key, rivals = reply.text_key, passed_over.nearest(reply) if passed_over else []
             hold = _hold_liked(reply)
         else:
             continue
@@ -58,8 +59,9 @@ def candidates_of(replies: Sequence[Reply], opinions: Opinions) -> Iterator[Cand
 
 
 def hold_contradictions(candidates: Sequence[Candidate]) -> None:
-    lessons = {candidate.lesson for candidate in candidates if candidate.rejected}
-    for candidate in candidates:
+    pairs = [candidate for candidate in candidates if candidate.rejected]
+    lessons = {candidate.lesson for candidate in pairs}
+    for candidate in pairs:
         context, chosen, rejected = candidate.lesson
         if candidate.state == "kept" and (context, rejected, chosen) in lessons:
             candidate.state = "contradicted"
@@ -67,11 +69,13 @@ def hold_contradictions(candidates: Sequence[Candidate]) -> None:
 
 def mark_duplicates(candidates: Sequence[Candidate]) -> None:
     """Keep one of each lesson: the same one, in whatever order the chats were imported."""
-    seen = set()
-    for candidate in sorted((c for c in candidates if c.state == "kept"), key=_precedence):
-        if candidate.lesson in seen:
-            candidate.state = "duplicate"
-        seen.add(candidate.lesson)
+    first: dict[tuple[str, str, str], Candidate] = {}
+    for candidate in candidates:
+        if candidate.state == "kept":
+            lesson = candidate.lesson
+            if (other := first.setdefault(lesson, candidate)) is not candidate:
+                first[lesson], later = sorted((other, candidate), key=_precedence)
+                later.state = "duplicate"
 
 
 def unsupported_facts(reply: Reply) -> tuple[str, ...]:
@@ -129,7 +133,8 @@ class _PassedOver:
             for broken in (False, True):
                 rivals = self._by_question.get((key, broken), [])
                 middle = bisect(rivals, reply.position, key=lambda rival: rival.position)
-                near.update(rivals[max(0, middle - MOST_PAIRS_A_REPLY) :][: 2 * MOST_PAIRS_A_REPLY])
+                start = max(0, middle - MOST_PAIRS_A_REPLY)
+                near.update(rivals[start : start + 2 * MOST_PAIRS_A_REPLY])
 
         def distance(rival: Reply) -> tuple[bool, int, int]:
             return bool(rival.defect), abs(rival.position - reply.position), rival.position

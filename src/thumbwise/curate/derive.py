@@ -10,7 +10,7 @@ from itertools import groupby
 from thumbwise.core.digests import digest
 from thumbwise.core.examples import Example
 from thumbwise.core.ledger import Bucket, ChatLedger, Entry, Fate, ReviewState
-from thumbwise.core.records import Chat
+from thumbwise.core.records import Chat, Rating
 from thumbwise.core.searching import label, searchable
 from thumbwise.core.settings import Selection
 from thumbwise.core.source_settings import PromptSettings
@@ -23,7 +23,7 @@ from thumbwise.curate.candidates import (
 from thumbwise.curate.copies import Opinions
 from thumbwise.curate.privacy.veil import Policy, Veil
 from thumbwise.curate.prompts import AS_STORED, example_of, passages_of
-from thumbwise.curate.replies import Reply, replies_of
+from thumbwise.curate.replies import Reply, count_if_silent, replies_of
 
 EVERYTHING = Selection()
 _MOST_REASONS = 12
@@ -43,16 +43,24 @@ class Derivation:
     ) -> None:
         self._selection, self._policy = selection, policy or Policy()
         self.chats = chats
-        self.replies = [replies_of(chat) for chat in chats]
-        self.rated = [reply for replies in self.replies for reply in replies if reply.in_ledger]
+        self._silent = [count_if_silent(chat) for chat in chats]
+        self.replies = [
+            replies_of(chat) if silent is None else []
+            for chat, silent in zip(chats, self._silent, strict=True)
+        ]
+        """Each chat's. Those of a chat from which nothing can follow are only counted."""
+        self._rated = [one and [r for r in one if r.in_ledger] for one in self.replies]
+        self.rated = [reply for rated in self._rated for reply in rated]
         self.opinions = Opinions(self.rated)
-        found = [c for replies in self.replies for c in candidates_of(replies, self.opinions)]
+        found = [c for rated in self._rated if rated for c in candidates_of(rated, self.opinions)]
         hold_contradictions(found)
         self._replies_of = {id(replies[0].chat): replies for replies in self.replies if replies}
         self._veils: dict[int, Veil] = {}
         self._hold_private(found)
         # Selecting comes first, so that a duplicate stands in for an example that is left out.
-        self.candidates = [c for c in found if selection == EVERYTHING or _selected(c, selection)]
+        self.candidates = (
+            found if selection == EVERYTHING else [c for c in found if _selected(c, selection)]
+        )
         mark_duplicates(self.candidates)
         self._by_reply: defaultdict[Reply, list[Candidate]] = defaultdict(list)
         for candidate in self.candidates:
@@ -60,6 +68,11 @@ class Derivation:
 
     def examples(self, prompts: PromptSettings = AS_STORED) -> Iterator[Example]:
         return self._written_out((c for c in self.candidates if c.state == "kept"), prompts)
+
+    def corrections(self, prompts: PromptSettings = AS_STORED) -> Iterator[Example]:
+        """The corrected targets with their duplicates, of which one may be the newest."""
+        targets = (c for c in self.candidates if c.corrected and not c.rejected)
+        return self._written_out((c for c in targets if c.state in ("kept", "duplicate")), prompts)
 
     def undesirable(
         self, waiting: Collection[ReviewState], prompts: PromptSettings = AS_STORED
@@ -94,9 +107,10 @@ class Derivation:
     def _hold_private(self, candidates: Iterable[Candidate]) -> None:
         for candidate in (c for c in candidates if c.state == "kept"):
             reply, rejected = candidate.reply, candidate.rejected
-            if self.veil(reply).withholds(reply):
+            veil = self.veil(reply)
+            if veil.withholds(reply):
                 candidate.state = "private"
-            elif rejected and self.veil(reply).merges(reply, rejected):
+            elif rejected and veil.merges(reply, rejected):
                 candidate.state = "indistinct"
 
     def chosen_in(self, reply: Reply) -> list[Candidate]:
@@ -110,24 +124,28 @@ class Derivation:
 
     def ledgers(self) -> list[ChatLedger]:
         """One for each chat, in order."""
-        return [self._ledger(*both) for both in zip(self.chats, self.replies, strict=True)]
+        return [
+            self._ledger(chat, replies, rated) if silent is None else ChatLedger((), (), silent, 0)
+            for chat, silent, replies, rated in zip(
+                self.chats, self._silent, self.replies, self._rated, strict=True
+            )
+        ]
 
-    def _ledger(self, chat: Chat, replies: Sequence[Reply]) -> ChatLedger:
-        rated = [reply for reply in replies if reply.in_ledger]
+    def _ledger(self, chat: Chat, replies: Sequence[Reply], rated: Sequence[Reply]) -> ChatLedger:
         parts = {part.id for reply in replies for part in reply.parts}
         return ChatLedger(
-            tuple(self._fate(reply) for reply in rated),
-            tuple(_entry(c) for reply in rated for c in self.chosen_in(reply)),
+            tuple(map(self._fate, rated)),
+            tuple([_entry(c) for reply in rated for c in self.chosen_in(reply)]),
             len(replies),
             len({(r.message, r.rater) for r in chat.ratings if r.message not in parts}),
         )
 
     def _fate(self, reply: Reply) -> Fate:
         dislikes = [rating for rating in reply.ratings if rating.kind == "dislike"]
-        reasons = Counter(label(reason) for rating in dislikes for reason in rating.reasons)
-        written = int(reply.at.timestamp()) if reply.at else _AFTER_ANY_DATE - 1
+        at, model = reply.at, reply.model
+        written = int(at.timestamp()) if at else _AFTER_ANY_DATE - 1
         asked = reply.asked.message.content if reply.asked else ""
-        comments = (rating.comment for rating in reply.ratings)
+        comments = [rating.comment for rating in reply.ratings]
         return Fate(
             reply.id,
             self.bucket(reply),
@@ -135,13 +153,18 @@ class Derivation:
             reply.disliked,
             len(dislikes),
             self.opinions.review_state(reply),
-            reply.at,
-            reply.model and label(reply.model),
-            tuple(sorted(reason for reason, _ in reasons.most_common(_MOST_REASONS))),
+            at,
+            model and label(model),
+            _commonest_reasons(dislikes) if dislikes else (),
             reply.shared_question,
             written - len(dislikes) * _AFTER_ANY_DATE,
             searchable(" ".join((asked, reply.text, *comments, reply.correction))),
         )
+
+
+def _commonest_reasons(dislikes: Iterable[Rating]) -> tuple[str, ...]:
+    reasons = Counter(label(reason) for rating in dislikes for reason in rating.reasons)
+    return tuple(sorted(reason for reason, _ in reasons.most_common(_MOST_REASONS)))
 
 
 def _entry(candidate: Candidate) -> Entry:

@@ -4,26 +4,28 @@ Only copies cross chats, and only rated ones count. So the many chats that open 
 nothing to do with each other, unless the same answer to it was rated in them.
 """
 
-from collections import defaultdict
+from collections.abc import Iterable
 
 from thumbwise.core.digests import digest
-from thumbwise.core.records import Chat
-from thumbwise.curate.replies import Reply, replies_of, written_key
+from thumbwise.curate.replies import Reply, written_key
 
 
 def copy_link(reply: Reply, text_key: str) -> str:
     return digest(reply.context_key, text_key)
 
 
-def links_of(chat: Chat) -> set[str]:
+def links_of(replies: Iterable[Reply]) -> set[str]:
+    """Those of the chat that has these replies."""
     links = set()
-    contexts = defaultdict(set)
-    for reply in replies_of(chat):
+    contexts: dict[str, str] = {}
+    for reply in replies:
         if reply.in_ledger:
             links.add(copy_link(reply, reply.text_key))
             if reply.correction:
                 links.add(copy_link(reply, written_key(reply.correction)))
-            contexts[reply.question_key].add(reply.context_key)
-    # A question that was asked in several contexts gives pairs across them. Two such pairs can
-    # contradict each other although neither chat holds a copy of the other's replies.
-    return links.union(*(several for several in contexts.values() if len(several) > 1))
+            # A question that was asked in several contexts gives pairs across them. Two such pairs
+            # can contradict each other although neither chat holds a copy of the other's replies.
+            first = contexts.setdefault(reply.question_key, reply.context_key)
+            if first != reply.context_key:
+                links |= {first, reply.context_key}
+    return links

@@ -9,22 +9,25 @@ from msgspec.structs import replace
 from thumbwise.core.records import Chat, Message, Rating
 from thumbwise.curate.standing import EARLIEST, moment, standing, with_owner_named
 
+_NOTHING = Chat("", "", ())
+
 
 def merge(stored: Chat | None, copy: Chat, batch: int) -> Chat:
     """The chat with what the copy adds. `batch` numbers the file that the copy came in."""
-    stored = stored or Chat(copy.source, copy.id, ())
-    known = _by_message_and_rater(stored.ratings)
-    added = [
-        rating
-        for key, ratings in _by_message_and_rater(copy.ratings).items()
-        for rating in _new_ratings(known.get(key, []), ratings, batch)
-    ]
-    return replace(
-        stored,
-        messages=_merge_messages(stored, copy),
-        ratings=(*stored.ratings, *added),
-        tools=copy.tools or stored.tools,
-        author=copy.author or stored.author,
+    stored = stored or _NOTHING
+    ratings = list(stored.ratings)
+    if copy.ratings:
+        known = _by_message_and_rater(stored.ratings)
+        for key, own in _by_message_and_rater(copy.ratings).items():
+            ratings += _new_ratings(known.get(key, []), own, batch)
+    return Chat(
+        copy.source,
+        copy.id,
+        _merge_messages(stored, copy),
+        tuple(ratings),
+        stored.decisions,
+        copy.tools or stored.tools,
+        copy.author or stored.author,
     )
 
 
@@ -75,8 +78,10 @@ def clear_clicks(chat: Chat, clicks: Collection[str], batch: int) -> Chat:
 
 
 def _merge_messages(stored: Chat, copy: Chat) -> tuple[Message, ...]:
-    if not stored.messages or stored.messages == copy.messages:
+    if not stored.messages:
         return copy.messages
+    if stored.messages == copy.messages:
+        return stored.messages
     versions = {message.id: message for message in stored.messages}
     kept_for_a_like, brought_by_a_like = _liked_in_one(stored, copy), _liked_in_one(copy, stored)
     # A new message goes before the next known one, so the order of imports does not decide it.
@@ -132,6 +137,11 @@ def _by_message_and_rater(ratings: Sequence[Rating]) -> dict[tuple[str, str], li
 
 def _new_ratings(known: list[Rating], copy: list[Rating], batch: int) -> Iterator[Rating]:
     """Those of one rater's ratings of one message that say something new."""
+    if len(copy) == 1 and copy[0].at and len(known) <= 1:
+        # By far the commonest case, for which all below comes to this.
+        if not known or replace(known[0], batch=0) != copy[0]:
+            yield replace(copy[0], batch=batch)
+        return
     by_time: defaultdict[datetime, list[Rating]] = defaultdict(list)
     untimed: list[Rating] = []
     for rating in copy:

@@ -1,22 +1,22 @@
 """A chat's replies, each with its context, its standing ratings and its review."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
 from datetime import datetime
+
+from msgspec import Struct
 
 from thumbwise.core.digests import digest
 from thumbwise.core.ledger import Hold
 from thumbwise.core.records import Chat, Decision, Message, Missing, Passage, Rating
-from thumbwise.core.sameness import means_nothing_alone, plain
+from thumbwise.core.sameness import means_nothing_alone, plain, plain_question
 from thumbwise.curate.standing import moment, standing_by_rater
 from thumbwise.curate.tree import Node, calls, walk
 
 _REPLYING = ("assistant", "tool")
 
 
-@dataclass(slots=True, eq=False)
-class Reply:
+class Reply(Struct, eq=False):
     """All that the assistant did after one user message. Its id is that of its last message."""
 
     chat: Chat
@@ -34,6 +34,8 @@ class Reply:
     position: int = 0
     ratings: tuple[Rating, ...] = ()
     """Each rater's standing rating."""
+    kinds: frozenset[str] = frozenset()
+    """The kinds of those."""
     asked_again: bool = False
     decision: Decision | None = None
     """The standing decision, if it was about this text and context."""
@@ -46,15 +48,15 @@ class Reply:
 
     @property
     def liked(self) -> bool:
-        return any(rating.kind == "like" for rating in self.ratings)
+        return "like" in self.kinds
 
     @property
     def disliked(self) -> bool:
-        return bool(self.correction) or any(rating.kind == "dislike" for rating in self.ratings)
+        return "dislike" in self.kinds or bool(self.decision and self.decision.correction)
 
     @property
     def refreshed(self) -> bool:
-        return self.asked_again or any(rating.kind == "refresh" for rating in self.ratings)
+        return self.asked_again or "refresh" in self.kinds
 
     @property
     def in_ledger(self) -> bool:
@@ -83,12 +85,13 @@ class Reply:
     @property
     def text(self) -> str:
         """What the user read."""
-        return "\n\n".join(p.content for p in self.parts if p.role == "assistant" and p.content)
+        return "\n\n".join([p.content for p in self.parts if p.role == "assistant" and p.content])
 
     @property
     def passages(self) -> tuple[Passage, ...]:
         messages = (self.asked.message, *self.parts) if self.asked else self.parts
-        return tuple(dict.fromkeys(passage for m in messages for passage in m.passages))
+        found = [passage for message in messages for passage in message.passages]
+        return tuple(dict.fromkeys(found)) if found else ()
 
     @property
     def missing(self) -> frozenset[Missing]:
@@ -106,13 +109,16 @@ class Reply:
 
     @property
     def model(self) -> str | None:
-        return next((part.model for part in reversed(self.parts) if part.model), None)
+        for part in reversed(self.parts):
+            if part.model:
+                return part.model
+        return None
 
     @property
     def at(self) -> datetime | None:
         """When it was written, or failing that first rated."""
-        rated = (rating.at for rating in self.ratings if rating.at)
-        return self.parts[0].at or min(rated, default=self.last.message.seen_at)
+        rated = [rating.at for rating in self.ratings if rating.at]
+        return self.parts[0].at or (min(rated) if rated else self.last.message.seen_at)
 
     @property
     def shared_question(self) -> str:
@@ -136,9 +142,9 @@ def replies_of(chat: Chat) -> list[Reply]:
     replies = [
         _reply(chat, node)
         for message in chat.messages
-        if (node := nodes.get(message.id)) and _ends_reply(node)
+        if message.role in _REPLYING and (node := nodes.get(message.id)) and _ends_reply(node)
     ]
-    if all(reply.parts[0].at for reply in replies):
+    if len(replies) > 1 and all(reply.parts[0].at for reply in replies):
         replies.sort(key=lambda reply: reply.parts[0].at or datetime.min)
     openings = {node.opening for node in nodes.values()}
     for position, reply in enumerate(replies):
@@ -148,61 +154,90 @@ def replies_of(chat: Chat) -> list[Reply]:
             asked.text in openings or not means_nothing_alone(asked.message.content)
         )
         reply.question_key = f"?{asked.text}" if asked and stands_alone else reply.context_key
-    _attach_ratings(chat, replies)
-    _attach_decisions(chat, replies)
+    if chat.ratings:
+        _attach_ratings(chat, replies)
+    if chat.decisions:
+        _attach_decisions(chat, replies)
     _mark_asked_again(replies, nodes)
     return replies
 
 
+def count_if_silent(chat: Chat) -> int | None:
+    """The number of replies, where it is plain that none is rated, reviewed or asked again.
+
+    Most chats are such: one line of messages, in which no user message repeats the one before.
+    """
+    if chat.ratings or chat.decisions:
+        return None
+    count, before, question, replying = 0, None, None, False
+    for message in chat.messages:
+        if message.parent != before:
+            return None
+        before = message.id
+        if message.role == "user" and question == (question := plain_question(message.content)):
+            return None
+        was_replying, replying = replying, message.role in _REPLYING
+        count += replying and not was_replying
+    return count
+
+
 def _ends_reply(node: Node) -> bool:
-    if node.message.role not in _REPLYING:
-        return False
-    return not node.children or any(child.role not in _REPLYING for child in node.children)
+    for child in node.children:
+        if child.role not in _REPLYING:
+            return True
+    return not node.children
 
 
 def _reply(chat: Chat, last: Node) -> Reply:
-    parts: list[Node] = []
+    parts, written = [], []
     context: Node | None = last
-    while context and context.message.role in _REPLYING:
-        parts.append(context)
+    while context and (message := context.message).role in _REPLYING:
+        parts.append(message)
+        if message.role == "assistant":
+            written.append((context.text, calls(message)))
         context = context.parent
-    parts.reverse()
     asked = context
     while asked and asked.message.role == "system":
         asked = asked.parent
     if asked and asked.message.role != "user":
         asked = None
-    written = [(p.text, calls(p.message)) for p in parts if p.message.role == "assistant"]
     # A greeting has no context to share, so it is the same as nothing else.
     key = context.path_key if context and asked else digest(chat.source, chat.id, last.message.id)
-    return Reply(chat, tuple(p.message for p in parts), last, context, asked, key, digest(written))
+    return Reply(chat, tuple(parts[::-1]), last, context, asked, key, digest(written[::-1]))
 
 
 def _attach_ratings(chat: Chat, replies: Sequence[Reply]) -> None:
-    if not chat.ratings:
-        return
-    by_message = defaultdict(list)
+    by_message: dict[str, list[Rating]] = {}
     for rating in chat.ratings:
-        by_message[rating.message].append(rating)
-    standing = {message: standing_by_rater(ratings) for message, ratings in by_message.items()}
-    uses = Counter(part.id for reply in replies for part in reply.parts)
+        by_message.setdefault(rating.message, []).append(rating)
+    holders: dict[str, list[Reply]] = {}
     for reply in replies:
-        by_rater = defaultdict(list)
         for part in reply.parts:
-            # Liking a step that several replies share says nothing of how each went on.
-            own = part.id == reply.id or uses[part.id] == 1
-            for rater, rating in standing.get(part.id, {}).items():
-                if own or rating.kind == "dislike":
-                    by_rater[rater].append(rating)
-        reply.ratings = tuple(
-            max(by_rater[rater], key=lambda r: (r.kind == "dislike", moment(r)))
-            for rater in sorted(by_rater)
-        )
+            if part.id in by_message:
+                holders.setdefault(part.id, []).append(reply)
+    by_reply: dict[Reply, dict[str, Rating]] = {}
+    for message, holding in holders.items():
+        for rater, rating in standing_by_rater(by_message[message]).items():
+            for reply in holding:
+                # Liking a step that several replies share says nothing of how each went on.
+                if len(holding) == 1 or message == reply.id or rating.kind == "dislike":
+                    found = by_reply.setdefault(reply, {})
+                    found[rater] = (
+                        max(found[rater], rating, key=_weight) if rater in found else rating
+                    )
+    for reply, found in by_reply.items():
+        reply.ratings = tuple(map(found.__getitem__, sorted(found)))
+        reply.kinds = frozenset([rating.kind for rating in reply.ratings])
+
+
+def _weight(rating: Rating) -> tuple[bool, tuple[datetime, bool]]:
+    """Among one rater's ratings of a reply's parts."""
+    return rating.kind == "dislike", moment(rating)
 
 
 def _attach_decisions(chat: Chat, replies: Sequence[Reply]) -> None:
     latest = {decision.reply: decision for decision in chat.decisions}
-    for reply in replies if latest else ():
+    for reply in replies:
         # A reply that has grown since its review has a new last message.
         made = (latest[part.id] for part in reversed(reply.parts) if part.id in latest)
         decision = next(made, None)
@@ -218,10 +253,9 @@ def _mark_asked_again(replies: Sequence[Reply], nodes: dict[str, Node]) -> None:
     for reply in replies:
         same_context[reply.context_key].append(reply)
         if reply.asked and not reply.ratings and reply.question_key != reply.context_key:
-            reply.asked_again = any(
-                child.role == "user" and nodes[child.id].text == reply.asked.text
-                for child in reply.last.children
-            )
+            for child in reply.last.children:
+                if child.role == "user" and nodes[child.id].text == reply.asked.text:
+                    reply.asked_again = True
     for rivals in same_context.values():
         if len(rivals) > 1:
             _mark_regenerated(rivals)

@@ -17,6 +17,8 @@ _TIE_ORDER = ("like", "refresh", "clear", "dislike")
 
 def standing_by_rater(ratings: Sequence[Rating]) -> dict[str, Rating]:
     """Each rater's standing rating, from all ratings of one message in the order received."""
+    if len(ratings) == 1 and ratings[0].kind != "clear":
+        return {ratings[0].rater: ratings[0]}
     ratings = with_owner_named(ratings)
     clickers = {r.click: r.rater for r in ratings if r.click and not r.echo}
     removed = {r.click for r in ratings if r.click and r.kind == "clear"}

@@ -1,8 +1,8 @@
 """A chat's messages as a tree, each knowing the path that leads to it."""
 
-from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from thumbwise.core.digests import digest
 from thumbwise.core.records import Chat, Message, Missing
@@ -12,14 +12,14 @@ _NOTHING: frozenset[Missing] = frozenset()
 _EARLIER: frozenset[Missing] = frozenset({"earlier messages"})
 
 
-@dataclass(slots=True, eq=False)
-class Node:
+class Node(Struct, eq=False):
     message: Message
     parent: "Node | None"
     text: str
     """The message in the form in which sameness is equality."""
     path_key: str
-    """Equal for two nodes, in any chats, when the paths down to them are the same."""
+    """Equal for two nodes, in any chats, when the paths down to them are the same.
+    A leaf is nothing's context, and has none."""
     missing: frozenset[Missing]
     """What that path relied on and the source did not keep."""
     opening: str | None
@@ -36,9 +36,14 @@ class Node:
 
 
 def walk(chat: Chat) -> Iterator[Node]:
-    """Every message that can be reached from a root, each after its parent."""
-    children = _children(chat)
-    pending: list[tuple[Message, Node | None]] = [(root, None) for root in children[None]]
+    """Every message that can be reached from a root, depth first."""
+    children: dict[str | None, list[Message]] = {message.id: [] for message in chat.messages}
+    pending: list[tuple[Message, Node | None]] = []
+    for message in chat.messages:
+        if message.parent in children:
+            children[message.parent].append(message)
+        else:
+            pending.append((message, None))
     while pending:
         message, parent = pending.pop()
         asks = message.role == "user"
@@ -50,28 +55,22 @@ def walk(chat: Chat) -> Iterator[Node]:
         else:
             # An unknown beginning is the same as no other chat's.
             above, missing, opening = digest(chat.source, chat.id, message.parent), _EARLIER, None
+        below = children[message.id]
         node = Node(
             message,
             parent,
             text,
-            digest(above, message.role, text, calls(message)),
+            digest(above, message.role, text, calls(message)) if below else "",
             missing.union(message.missing) if message.missing else missing,
             text if asks and opening is None else opening,
-            children.get(message.id, []),
+            below,
         )
         yield node
-        pending += [(child, node) for child in node.children]
+        for child in below:
+            pending.append((child, node))
 
 
 def calls(message: Message) -> list[tuple[str, str]]:
     """A message's tool calls without their ids, which differ even when the calls do not."""
-    return [(call.name, plain(call.arguments)) for call in message.tool_calls]
-
-
-def _children(chat: Chat) -> dict[str | None, list[Message]]:
-    """Messages by parent, with the roots under None."""
-    ids = {message.id for message in chat.messages}
-    children = defaultdict(list)
-    for message in chat.messages:
-        children[message.parent if message.parent in ids else None].append(message)
-    return children
+    made = message.tool_calls
+    return [(call.name, plain(call.arguments)) for call in made] if made else []

@@ -136,11 +136,13 @@ class Native(Reader):
 
     def read(self, record: Json) -> Iterable[Chat]:
         chat = parse_chat(record)
-        if first := next((message for message in chat.messages if message.role == "user"), None):
-            opening = hash(first.content)
-            if self._openings.setdefault((chat.id, first.id), opening) != opening:
-                cause = "this id is already used by another chat in the file."
-                raise ChatError(cause, "Give each chat its own id.")
+        for message in chat.messages:
+            if message.role == "user":
+                opening = hash(message.content)
+                if self._openings.setdefault((chat.id, message.id), opening) != opening:
+                    cause = "this id is already used by another chat in the file."
+                    raise ChatError(cause, "Give each chat its own id.")
+                break
         return (chat,)
 
     def chat_id(self, record: Json) -> str | None:
@@ -157,23 +159,20 @@ def parse_chat(record: Any) -> Chat:
             _refuse_misspelt_keys(rating, _Rating)
 
     chat_time = as_time(chat.at)
-    parents = _parents(chat.messages)
-    given = dict(zip(parents, chat.messages, strict=True))
-    times = {name: as_time(message.at) for name, message in given.items()}
-    ratings = tuple(
+    given = _by_id(chat.messages)
+    times = {name: as_time(message.at) for name, message in given.items() if message.at}
+    ratings = [
         _rating(rating, name, message.role, chat_time)
         for name, message in given.items()
-        for rating in message.ratings or ()
-    )
-    seen_at = chat_time or max(
-        filter(None, (*times.values(), *(rating.at for rating in ratings))), default=None
-    )
-    messages = tuple(
-        _message(given[name], name, parents[name], times[name], seen_at)
-        for name in _order_of_writing(parents, times)
-    )
+        if message.ratings
+        for rating in message.ratings
+    ]
+    seen_at = chat_time
+    if not seen_at and (times or ratings):
+        seen_at = max(filter(None, [*times.values(), *[r.at for r in ratings]]), default=None)
+    messages = _messages(given, times, seen_at)
     tools = as_json_text(chat.tools) if chat.tools else None
-    return Chat(SOURCE, _required(chat.id, "the chat's id"), messages, ratings, tools=tools)
+    return Chat(SOURCE, _required(chat.id, "the chat's id"), messages, tuple(ratings), (), tools)
 
 
 def parse_rating(record: Any, message: str) -> Rating:
@@ -183,16 +182,32 @@ def parse_rating(record: Any, message: str) -> Rating:
     return _rating(rating, message, "assistant", None)
 
 
-def _parents(messages: list[_Message]) -> dict[str, str | None]:
-    parents: dict[str, str | None] = {}
-    before = None
+def _by_id(messages: list[_Message]) -> dict[str, _Message]:
+    given = {}
     for message in messages:
         name = _required(message.id, "a message's id")
-        if name in parents:
+        if name in given:
             raise ChatError(f'two messages have the id "{name}".', "Give each its own id.")
-        parents[name] = before if message.parent is UNSET else as_id(message.parent)
+        given[name] = message
+    return given
+
+
+def _messages(
+    given: dict[str, _Message], times: dict[str, Any], seen_at: datetime | None
+) -> tuple[Message, ...]:
+    """In the order of their writing."""
+    messages: dict[str, Message] = {}
+    before, in_order = None, len(times) < len(given) or [*times.values()] == sorted(times.values())
+    for name, message in given.items():
+        parent = before if message.parent is UNSET else as_id(message.parent)
+        if parent is not None and parent not in messages:
+            in_order = False
+        messages[name] = _message(message, name, parent, times.get(name), seen_at)
         before = name
-    return parents
+    if in_order:
+        return tuple(messages.values())
+    parents = {name: message.parent for name, message in messages.items()}
+    return tuple(map(messages.__getitem__, _order_of_writing(parents, times)))
 
 
 def _order_of_writing(parents: dict[str, str | None], times: dict[str, Any]) -> list[str]:
@@ -200,7 +215,7 @@ def _order_of_writing(parents: dict[str, str | None], times: dict[str, Any]) -> 
     for name, parent in parents.items():
         if parent is not None and parent not in parents:
             raise ChatError(f'the parent "{parent}" of message "{name}" does not exist.', fix)
-    if all(times.values()):
+    if len(times) == len(parents):
         parents = {name: parents[name] for name in sorted(parents, key=times.__getitem__)}
     order, loops = parents_first(parents)
     if loops:
@@ -211,7 +226,7 @@ def _order_of_writing(parents: dict[str, str | None], times: dict[str, Any]) -> 
 def _message(
     message: _Message, name: str, parent: str | None, at: datetime | None, seen_at: datetime | None
 ) -> Message:
-    role = _ROLES.get(message.role.strip().lower())
+    role = _ROLES.get(message.role) or _ROLES.get(message.role.strip().lower())
     if role is None:
         cause = f'message "{name}" has the unknown role {message.role[:20]!r}.'
         raise ChatError(cause, f"Use one of: {', '.join(get_args(Role))}.")
@@ -224,13 +239,15 @@ def _message(
         text,
         at,
         message.model,
-        side_by_side=bool(message.side_by_side),
-        tool_calls=_tool_calls(message.tool_calls, name) if message.tool_calls else (),
-        tool_call_id=as_id(message.tool_call_id),
-        passages=_passages(message.passages) if message.passages else (),
-        defect=message.defect or ("cut" if cut else _DEFECTS.get(message.finish_reason)),
-        missing=tuple(dict.fromkeys(missing + message.missing)) if message.missing else missing,
-        seen_at=seen_at,
+        bool(message.side_by_side),
+        None,
+        _tool_calls(message.tool_calls, name) if message.tool_calls else (),
+        None if message.tool_call_id is None else as_id(message.tool_call_id),
+        _passages(message.passages) if message.passages else (),
+        message.defect or ("cut" if cut else _DEFECTS.get(message.finish_reason)),
+        tuple(dict.fromkeys(missing + message.missing)) if message.missing else missing,
+        0,
+        seen_at,
     )
 
 
@@ -271,7 +288,7 @@ def _required(value: Id, what: str) -> str:
     name = as_id(value)
     if name is None:
         raise ChatError(f"{what} is empty.", SEE_DOCS)
-    if len(name.encode(errors="replace")) > _ID_BYTES:
+    if 4 * len(name) > _ID_BYTES and len(name.encode(errors="replace")) > _ID_BYTES:
         raise ChatError(f"{what} is longer than {_ID_BYTES:,} bytes.", "Give it a shorter one.")
     return name
 

@@ -1,6 +1,7 @@
 """Statements over many rows."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from datetime import UTC, datetime
 from itertools import islice
 from typing import Any, TypeVar
 
@@ -25,7 +26,14 @@ def select_in(
     values: Iterable[Any],
 ) -> Iterator[Any]:
     for batch in batches(values):
-        yield from connection.execute(query.where(column.in_(batch))).all()
+        yield from connection.execute(query.where(_among(column, batch))).all()
+
+
+def _among(column: ColumnElement[Any], values: list[Any]) -> ColumnElement[bool]:
+    if isinstance(values[0], int) and max(values) - min(values) == len(set(values)) - 1:
+        # Keys often come in a run, which needs two parameters and no look-up for each.
+        return column.between(min(values), max(values))
+    return column.in_(values)
 
 
 def delete_chats_rows(connection: Connection, table: Table, keys: Iterable[int]) -> None:
@@ -36,3 +44,19 @@ def delete_chats_rows(connection: Connection, table: Table, keys: Iterable[int])
 def insert(connection: Connection, table: Table, rows: Sequence[dict[str, Any]]) -> None:
     if rows:
         connection.execute(table.insert(), rows)
+
+
+def insert_plain(
+    connection: Connection, table: Table, rows: Sequence[tuple[Any, ...]], clause: str = ""
+) -> None:
+    """Straight to the driver, at a third of the cost. Rows follow the table, with times stamped."""
+    if rows:
+        names = ", ".join(f'"{column.name}"' for column in table.c)
+        marks = ", ".join(["?" if connection.dialect.name == "sqlite" else "%s"] * len(table.c))
+        statement = f"INSERT INTO {table.name} ({names}) VALUES ({marks}) {clause}"
+        connection.exec_driver_sql(statement, rows)
+
+
+def stamp(time: datetime | None) -> str | None:
+    """A `Moment` as SQLAlchemy keeps it in SQLite, which PostgreSQL reads too."""
+    return time.astimezone(UTC).isoformat(" ", "microseconds")[: -len("+00:00")] if time else None

@@ -138,6 +138,7 @@ def _configure_sqlite(connection: sqlite3.Connection, _: object) -> None:
     # We begin transactions ourselves; the driver would not for reads or schema changes.
     connection.isolation_level = None
     connection.execute(f"PRAGMA busy_timeout = {_LOCK_WAIT_SECONDS * 1000}")
+    connection.execute("PRAGMA page_size = 16384")  # For a new file. Most chats then fit a page.
     connection.execute("PRAGMA journal_mode = WAL")
     connection.execute("PRAGMA foreign_keys = ON")
     connection.execute("PRAGMA cache_size = -65536")

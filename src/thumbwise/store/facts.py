@@ -3,16 +3,19 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import UTC, datetime
-from typing import Any
+from operator import itemgetter
 
 import msgspec
-from msgspec.structs import asdict
+from msgspec.structs import asdict, astuple
 from sqlalchemy import Connection, bindparam, func, select
 
 from thumbwise.core.records import Chat, Decision, Message, Rating
-from thumbwise.store.bulk import delete_chats_rows, insert, select_in
+from thumbwise.store.bulk import batches, delete_chats_rows, insert, insert_plain, select_in, stamp
 from thumbwise.store.tables import chats, decisions, imports, ratings
 
+_RATINGS = select(ratings).order_by(ratings.c.chat, ratings.c.position)
+_DECISIONS = select(decisions).order_by(decisions.c.chat, decisions.c.position)
+_EMPTY = Chat("", "", ())
 _decode_messages = msgspec.json.Decoder(tuple[Message, ...]).decode
 _decode_reasons = msgspec.json.Decoder(tuple[str, ...]).decode
 
@@ -30,6 +33,15 @@ def keys_by_name(connection: Connection, ids: Iterable[str]) -> dict[tuple[str, 
     return {(source, id): key for source, id, key in select_in(connection, query, chats.c.id, ids)}
 
 
+def known_copies(
+    connection: Connection, ids: Iterable[str]
+) -> dict[tuple[str, str], tuple[int, str | None]]:
+    """Like `keys_by_name`, with the digest of the copy that each chat is unchanged from."""
+    query = select(chats.c.source, chats.c.id, chats.c.key, chats.c.copy_digest)
+    rows = select_in(connection, query, chats.c.id, ids)
+    return {(source, id): (key, copy) for source, id, key, copy in rows}
+
+
 def all_keys(connection: Connection, source: str | None = None) -> list[int]:
     query = select(chats.c.key)
     return list(connection.scalars(query.where(chats.c.source == source) if source else query))
@@ -37,75 +49,85 @@ def all_keys(connection: Connection, source: str | None = None) -> list[int]:
 
 def load(connection: Connection, keys: Collection[int]) -> dict[int, Chat]:
     """The chats in order of source and id, which does not depend on how they were imported."""
-    rated = defaultdict(list)
-    query = select(ratings).order_by(ratings.c.chat, ratings.c.position)
+    keys = sorted(keys)
+    rows = select_in(connection, select(chats), chats.c.key, keys)
+    rated, decided = defaultdict(list), defaultdict(list)
     for key, _, message, rater, kind, at, reasons, *rest in select_in(
-        connection, query, ratings.c.chat, keys
+        connection, _RATINGS, ratings.c.chat, keys
     ):
         rated[key].append(Rating(message, rater, kind, at, _decode_reasons(reasons), *rest))
-    decided = defaultdict(list)
-    query = select(decisions).order_by(decisions.c.chat, decisions.c.position)
-    for key, _, *fields in select_in(connection, query, decisions.c.chat, keys):
+    for key, _, *fields in select_in(connection, _DECISIONS, decisions.c.chat, keys):
         decided[key].append(Decision(*fields))
-    rows = sorted(select_in(connection, select(chats), chats.c.key, keys), key=lambda row: row[1:3])
     return {
         key: Chat(
             source,
             id,
             _decode_messages(messages),
-            tuple(rated[key]),
-            tuple(decided[key]),
+            tuple(rated.get(key, ())),
+            tuple(decided.get(key, ())),
             tools,
             author,
         )
-        for key, source, id, tools, messages, author in rows
+        for key, source, id, tools, messages, author, _ in sorted(rows, key=itemgetter(1, 2))
     }
 
 
-def add(connection: Connection, new: Sequence[Chat]) -> dict[int, Chat]:
-    first = (connection.scalar(select(func.max(chats.c.key))) or 0) + 1
-    keyed = dict(enumerate(new, first))
-    rows = [{"key": key, "source": c.source, "id": c.id, **_body(c)} for key, c in keyed.items()]
-    insert(connection, chats, rows)
-    _append(connection, [(key, Chat(c.source, c.id, ()), c) for key, c in keyed.items()])
+def next_key(connection: Connection) -> int:
+    return (connection.scalar(select(func.max(chats.c.key))) or 0) + 1
+
+
+def add(
+    connection: Connection, new: Sequence[Chat], copy_digests: Mapping[str, str]
+) -> dict[int, Chat]:
+    """The chats by their keys, which are consecutive."""
+    keyed = dict(enumerate(new, next_key(connection)))
+    rows = [
+        (key, c.source, c.id, c.tools, _json(c.messages), c.author, copy_digests.get(c.id))
+        for key, c in keyed.items()
+    ]
+    insert_plain(connection, chats, rows)
+    _append(connection, [(key, _EMPTY, c) for key, c in keyed.items() if c.ratings or c.decisions])
     return keyed
 
 
 def update(connection: Connection, changes: Sequence[tuple[int, Chat, Chat]]) -> None:
     """A change is a key, the chat as loaded and the chat now. Ratings and decisions only grow."""
     bodies = [
-        {"chat": key, **_body(new)}
+        {"chat": key, "tools": new.tools, "messages": _json(new.messages), "author": new.author}
         for key, old, new in changes
         if (old.messages, old.tools, old.author) != (new.messages, new.tools, new.author)
     ]
     if bodies:
         connection.execute(chats.update().where(chats.c.key == bindparam("chat")), bodies)
+    _drop_copy_digests(connection, [key for key, old, new in changes if old != new])
     _append(connection, changes)
 
 
 def replace_ratings(connection: Connection, by_chat: Mapping[int, tuple[Rating, ...]]) -> None:
     """For forgetting, which is the only thing that takes ratings away."""
     delete_chats_rows(connection, ratings, by_chat)
-    none = Chat("", "", ())
-    _append(connection, [(key, none, Chat("", "", (), kept)) for key, kept in by_chat.items()])
+    _drop_copy_digests(connection, by_chat)
+    _append(connection, [(key, _EMPTY, Chat("", "", (), kept)) for key, kept in by_chat.items()])
+
+
+def _drop_copy_digests(connection: Connection, keys: Iterable[int]) -> None:
+    for batch in batches(keys):
+        having = chats.c.key.in_(batch), chats.c.copy_digest.is_not(None)
+        connection.execute(chats.update().where(*having).values(copy_digest=None))
 
 
 def _append(connection: Connection, changes: Sequence[tuple[int, Chat, Chat]]) -> None:
     rating_rows, decision_rows = [], []
     for key, old, new in changes:
         for position in range(len(old.ratings), len(new.ratings)):
-            rating = new.ratings[position]
-            place = {"chat": key, "position": position, "reasons": _json(rating.reasons)}
-            rating_rows.append(asdict(rating) | place)
+            message, rater, kind, at, reasons, *rest, after = astuple(new.ratings[position])
+            said = message, rater, kind, stamp(at), _json(reasons), *rest, stamp(after)
+            rating_rows.append((key, position, *said))
         for position in range(len(old.decisions), len(new.decisions)):
             decision = asdict(new.decisions[position])
             decision_rows.append(decision | {"chat": key, "position": position})
-    insert(connection, ratings, rating_rows)
+    insert_plain(connection, ratings, rating_rows)
     insert(connection, decisions, decision_rows)
-
-
-def _body(chat: Chat) -> dict[str, Any]:
-    return {"tools": chat.tools, "messages": _json(chat.messages), "author": chat.author}
 
 
 def _json(value: object) -> str:

@@ -1,11 +1,11 @@
 """The cached ledger: saving it chat by chat, and counting it."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Container, Iterable, Mapping
 
 import msgspec
-from msgspec.structs import asdict
-from sqlalchemy import Connection, Select, select
+from msgspec.structs import astuple
+from sqlalchemy import Connection, Select, func, select
 
 from thumbwise.core.digests import digest
 from thumbwise.core.ledger import (
@@ -20,41 +20,32 @@ from thumbwise.core.ledger import (
     Status,
 )
 from thumbwise.store import overview_totals
-from thumbwise.store.bulk import batches, delete_chats_rows, insert, select_in
+from thumbwise.store.bulk import batches, delete_chats_rows, insert_plain, select_in, stamp
 from thumbwise.store.tables import chats, derivation, entries, fate_texts, fates, tallies
 
 
-def save(connection: Connection, ledgers: Mapping[int, ChatLedger]) -> Counter[str]:
+def add(connection: Connection, ledgers: Mapping[int, ChatLedger]) -> None:
+    """The ledgers of chats that have none yet."""
+    overview_totals.add(connection, overview_totals.of(ledgers.values()))
+    _insert(connection, ledgers)
+
+
+def save(
+    connection: Connection, ledgers: Mapping[int, ChatLedger], uncounted: Container[int] = ()
+) -> Counter[str]:
     """Replace these chats' ledgers, and count the examples added, updated and withdrawn."""
     query = select(tallies.c.chat, tallies.c.ledger_digest)
     saved = dict(select_in(connection, query, tallies.c.chat, ledgers))
-    digests = {key: digest(ledger) for key, ledger in ledgers.items()}
-    changed = {key: ledgers[key] for key in ledgers if digests[key] != saved.get(key)}
-    replaced = [key for key in changed if key in saved]
-
+    changed = {key: one for key, one in ledgers.items() if digest(one) != saved.get(key)}
     if not changed:
         return Counter()
 
-    before = _take_out(connection, replaced)
-    old, new = _kept(before), _kept(changed.values())
+    before = _take_out(connection, [key for key in changed if key in saved])
     difference = overview_totals.of(changed.values())
-    difference.subtract(overview_totals.of(before))
+    difference.subtract(overview_totals.of(before.values()))
     overview_totals.add(connection, difference)
-
-    tally_rows, fate_rows, entry_rows = [], [], []
-    for key, ledger in changed.items():
-        counts = {"replies": ledger.replies, "unmatched_ratings": ledger.unmatched_ratings}
-        tally_rows.append({"chat": key, "ledger_digest": digests[key], **counts})
-        fate_rows += [
-            {"chat": key, **asdict(fate), "reasons": msgspec.json.encode(fate.reasons).decode()}
-            for fate in ledger.fates
-        ]
-        entry_rows += [{"chat": key, **asdict(entry)} for entry in ledger.entries]
-    insert(connection, tallies, tally_rows)
-    # Each of the two takes its own columns from the rows.
-    insert(connection, fates, fate_rows)
-    insert(connection, fate_texts, fate_rows)
-    insert(connection, entries, entry_rows)
+    _insert(connection, changed)
+    old, new = _kept(before, uncounted), _kept(changed, uncounted)
     return Counter(
         added=len(new.keys() - old.keys()),
         updated=sum(old[id] != new[id] for id in old.keys() & new.keys()),
@@ -62,10 +53,27 @@ def save(connection: Connection, ledgers: Mapping[int, ChatLedger]) -> Counter[s
     )
 
 
+def _insert(connection: Connection, ledgers: Mapping[int, ChatLedger]) -> None:
+    tally_rows, fate_rows, text_rows, entry_rows = [], [], [], []
+    for key, ledger in ledgers.items():
+        tally_rows.append((key, ledger.replies, ledger.unmatched_ratings, digest(ledger)))
+        for fate in ledger.fates:
+            *first, at, model, reasons, question, rank, text = astuple(fate)
+            reasons = msgspec.json.encode(reasons).decode()
+            fate_rows.append((key, *first, stamp(at), model, reasons, question, rank))
+            text_rows.append((key, fate.reply, text))
+        for entry in ledger.entries:
+            entry_rows.append((key, *astuple(entry)))
+    insert_plain(connection, tallies, tally_rows)
+    insert_plain(connection, fates, fate_rows)
+    insert_plain(connection, fate_texts, text_rows)
+    insert_plain(connection, entries, entry_rows)
+
+
 def remove(connection: Connection, keys: Collection[int]) -> None:
     """Take these chats out of the ledger and its totals."""
     difference: overview_totals.Counts = Counter()
-    difference.subtract(overview_totals.of(_take_out(connection, keys)))
+    difference.subtract(overview_totals.of(_take_out(connection, keys).values()))
     overview_totals.add(connection, difference)
 
 
@@ -73,17 +81,17 @@ def recount(connection: Connection) -> None:
     """Make the totals again from the ledger's rows."""
     overview_totals.clear(connection)
     for keys in batches(connection.scalars(select(tallies.c.chat)).all()):
-        overview_totals.add(connection, overview_totals.of(_load(connection, keys)))
+        overview_totals.add(connection, overview_totals.of(_load(connection, keys).values()))
 
 
-def _take_out(connection: Connection, keys: Collection[int]) -> list[ChatLedger]:
+def _take_out(connection: Connection, keys: Collection[int]) -> dict[int, ChatLedger]:
     held = _load(connection, keys)
     for table in (tallies, fates, fate_texts, entries):
         delete_chats_rows(connection, table, keys)
     return held
 
 
-def _load(connection: Connection, keys: Collection[int]) -> list[ChatLedger]:
+def _load(connection: Connection, keys: Collection[int]) -> dict[int, ChatLedger]:
     """These chats' saved ledgers, without their text."""
     fates_of, entries_of = defaultdict(list), defaultdict(list)
     for row in select_in(connection, select(fates), fates.c.chat, keys):
@@ -93,14 +101,20 @@ def _load(connection: Connection, keys: Collection[int]) -> list[ChatLedger]:
         fields = row._asdict()
         entries_of[fields.pop("chat")].append(Entry(**fields))
     query = select(tallies.c.chat, tallies.c.replies, tallies.c.unmatched_ratings)
-    return [
-        ChatLedger(tuple(fates_of[key]), tuple(entries_of[key]), replies, unmatched)
+    return {
+        key: ChatLedger(tuple(fates_of[key]), tuple(entries_of[key]), replies, unmatched)
         for key, replies, unmatched in select_in(connection, query, tallies.c.chat, keys)
-    ]
+    }
 
 
-def _kept(ledgers: Iterable[ChatLedger]) -> dict[str, str]:
-    return {e.id: e.content for one in ledgers for e in one.entries if e.state == "kept"}
+def _kept(ledgers: Mapping[int, ChatLedger], uncounted: Container[int]) -> dict[str, str]:
+    counted = (one for key, one in ledgers.items() if key not in uncounted)
+    return {e.id: e.content for one in counted for e in one.entries if e.state == "kept"}
+
+
+def count_kept(connection: Connection, keys: range) -> int:
+    wanted = entries.c.chat.between(keys.start, keys.stop - 1), entries.c.state == "kept"
+    return connection.scalar(select(func.count()).where(*wanted)) or 0
 
 
 def rules_version(connection: Connection) -> int | None:

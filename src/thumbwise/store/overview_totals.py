@@ -1,21 +1,21 @@
 """Running totals of the ledger, so that counting it takes the same time at any size."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Iterator
 from datetime import UTC
 from typing import Any, Literal
 
 import msgspec
 from sqlalchemy import BigInteger, Column, Connection, Table, Text, select
-from sqlalchemy.dialects import postgresql, sqlite
 
 from thumbwise.core.digests import digest
 from thumbwise.core.ledger import ChatLedger
+from thumbwise.store.bulk import insert_plain
 from thumbwise.store.tables import metadata
 
 Topic = Literal["sums", "fates", "entries", "days", "models", "reasons", "waiting"]
 Counts = Counter[tuple[Topic, tuple[Any, ...]]]
-"""By topic and label. `_count` shows what each topic's labels hold."""
+"""By topic and label. `_labels` shows what each topic's labels hold."""
 
 _CHANGES = ("changes",)
 
@@ -30,48 +30,44 @@ totals = Table(
 )
 
 
-def of(ledgers: Iterable[ChatLedger]) -> Counts:
+def of(ledgers: Collection[ChatLedger]) -> Counts:
     """What these chats add to the totals."""
     counts: Counts = Counter()
-    for ledger in ledgers:
-        _count(ledger, counts)
+    counts["sums", ("chats",)] = len(ledgers)
+    counts["sums", ("replies",)] = sum(ledger.replies for ledger in ledgers)
+    counts["sums", ("unmatched_ratings",)] = sum(ledger.unmatched_ratings for ledger in ledgers)
+    counts.update(_labels(ledger for ledger in ledgers if ledger.fates))
     return counts
 
 
-def _count(ledger: ChatLedger, counts: Counts) -> None:
-    counts["sums", ("chats",)] += 1
-    counts["sums", ("replies",)] += ledger.replies
-    counts["sums", ("unmatched_ratings",)] += ledger.unmatched_ratings
-    buckets = {}
-    for fate in ledger.fates:
-        buckets[fate.reply] = fate.bucket
-        day = fate.at and fate.at.astimezone(UTC).date()
-        counts["fates", (fate.bucket, fate.review, fate.liked, fate.disliked)] += 1
-        # Raters' thumbs only: `disliked` is also true of what a reviewer corrected.
-        if fate.liked or fate.dislikes:
-            counts["days", (day, not fate.dislikes)] += 1
-            counts["models", (fate.model or None, not fate.dislikes)] += 1
-        for reason in fate.reasons:
-            counts["reasons", (reason,)] += 1
-        if fate.review in ("open", "optional"):
-            counts["waiting", (fate.review, day)] += 1
-    for entry in ledger.entries:
-        counts["entries", (buckets[entry.reply], entry.kind, entry.corrected, entry.state)] += 1
+def _labels(ledgers: Iterable[ChatLedger]) -> Iterator[tuple[Topic, tuple[Any, ...]]]:
+    for ledger in ledgers:
+        buckets = {}
+        for fate in ledger.fates:
+            buckets[fate.reply] = fate.bucket
+            day = fate.at and fate.at.astimezone(UTC).date()
+            yield "fates", (fate.bucket, fate.review, fate.liked, fate.disliked)
+            # Raters' thumbs only: `disliked` is also true of what a reviewer corrected.
+            if fate.liked or fate.dislikes:
+                yield "days", (day, not fate.dislikes)
+                yield "models", (fate.model or None, not fate.dislikes)
+            for reason in fate.reasons:
+                yield "reasons", (reason,)
+            if fate.review in ("open", "optional"):
+                yield "waiting", (fate.review, day)
+        for entry in ledger.entries:
+            yield "entries", (buckets[entry.reply], entry.kind, entry.corrected, entry.state)
 
 
 def add(connection: Connection, changes: Counts) -> None:
     """Also counts the change itself, which tells whoever caches a result that it is old."""
     rows = [
-        {"topic": topic, "id": digest(label), "label": _json(label), "total": change}
+        (topic, digest(label), _json(label), change)
         for (topic, label), change in (*changes.items(), (("sums", _CHANGES), 1))
         if change
     ]
-    dialect = sqlite if connection.dialect.name == "sqlite" else postgresql
-    insert = dialect.insert(totals)
-    summed = {"total": totals.c.total + insert.excluded.total}
-    connection.execute(
-        insert.on_conflict_do_update(index_elements=["topic", "id"], set_=summed), rows
-    )
+    summed = "ON CONFLICT (topic, id) DO UPDATE SET total = totals.total + excluded.total"
+    insert_plain(connection, totals, rows, summed)
     if any(change < 0 for change in changes.values()):
         # No label outlives the chats that it came from.
         connection.execute(totals.delete().where(totals.c.total == 0))

@@ -72,6 +72,8 @@ chats = Table(
     # A JSON list, since every rule needs the whole tree and none needs one message alone.
     Column("messages", Text, nullable=False),
     Column("author", Text),
+    # Of the imported copy that the chat was made from, until the chat changes.
+    Column("copy_digest", Text),
     UniqueConstraint("id", "source"),
 )
 
@@ -127,7 +129,7 @@ derivation = Table(
     Column("rules_version", Integer, primary_key=True, autoincrement=False),
 )
 
-# Each `opening` is one of a chat's links, as curate/links.py makes them.
+# Each row is one of a chat's links, as curate/links.py makes them.
 links = Table(
     "links",
     metadata,

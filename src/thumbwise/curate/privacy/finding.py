@@ -15,17 +15,22 @@ _KEY_CHARACTERS = bytes.maketrans(_IN_KEYS, b"a" * len(_IN_KEYS))
 _SHORTEST_KEY = b"a" * 15
 _SHORTEST_NUMBER = b"0" * numbers.FEWEST_DIGITS
 _SHORTEST_REPEATED = 6
+_AT_OPENINGS = {sign[0] for sign in secrets.AT_SIGNS}
 _NOTHING: Mapping[str, Value] = {}
 
 
-def values_by_text(texts: Collection[str], region: str | None) -> dict[str, list[Value]]:
+def values_by_text(
+    texts: Collection[str], region: str | None, *, numbers_only: bool = False
+) -> dict[str, list[Value]]:
     """For each text that has any, its values in order, placed in the text's view.
 
     What a label gives away in one text is found without it in the others.
     """
     whole = view_of("\n".join(texts)).text
-    signs = [sign for sign in _SIGNS if sign(whole)]
-    views = {text: view_of(text).text for text in texts if signs}
+    signs = [sign for sign in ([_may_have_number] if numbers_only else _SIGNS) if sign(whole)]
+    if not signs:
+        return {}
+    views = {text: view_of(text).text for text in texts}
     first = [list(_values_in(view, region, _NOTHING, signs)) for view in views.values()]
     if not any(first):
         return {}
@@ -40,6 +45,16 @@ def values_by_text(texts: Collection[str], region: str | None) -> dict[str, list
     return {text: values for text, values in found.items() if values}
 
 
+def may_have_secret(texts: Iterable[str]) -> bool:
+    """If not, `values_by_text` finds at most numbers in them."""
+    whole = view_of("\n".join(texts)).text
+    return _may_have_label(whole) or _may_have_key(whole) or _may_have_address(whole)
+
+
+def may_have_number(texts: Iterable[str]) -> bool:
+    return _may_have_number(view_of("\n".join(texts)).text)
+
+
 def keys_of(spelled: str, region: str | None) -> set[str]:
     """The keys that a value may have, when it is given with nothing around it."""
     plain = view_of(spelled.strip()).text
@@ -50,11 +65,14 @@ def keys_of(spelled: str, region: str | None) -> set[str]:
 
 
 def _may_have_key(text: str) -> bool:
-    return _SHORTEST_KEY in text.encode(errors="replace").translate(_KEY_CHARACTERS)
+    return _SHORTEST_KEY in text.encode("utf-8", "replace").translate(_KEY_CHARACTERS)
 
 
 def _may_have_address(text: str) -> bool:
-    return any(map(text.__contains__, secrets.AT_SIGNS))
+    # One character is found many times faster than several.
+    return any(map(text.__contains__, _AT_OPENINGS)) and any(
+        map(text.__contains__, secrets.AT_SIGNS)
+    )
 
 
 def _may_have_label(text: str) -> bool:
@@ -62,7 +80,7 @@ def _may_have_label(text: str) -> bool:
 
 
 def _may_have_number(text: str) -> bool:
-    return _SHORTEST_NUMBER in text.encode(errors="replace").translate(_DIGITS, b" ./()-")
+    return _SHORTEST_NUMBER in text.encode("utf-8", "replace").translate(_DIGITS, b" ./()-")
 
 
 _SIGNS = (_may_have_key, _may_have_address, _may_have_label, _may_have_number)

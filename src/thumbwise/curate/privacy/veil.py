@@ -1,5 +1,6 @@
 """One chat's private values: which of them hold a target back, and its examples without them."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -11,11 +12,17 @@ from msgspec.structs import replace
 from thumbwise.core.digests import digest
 from thumbwise.core.examples import Example, Origin, Turn
 from thumbwise.core.records import Chat, Message, Rating, ToolCall
-from thumbwise.curate.privacy.finding import keys_of, values_by_text
+from thumbwise.curate.privacy.finding import (
+    keys_of,
+    may_have_number,
+    may_have_secret,
+    values_by_text,
+)
 from thumbwise.curate.privacy.secrets import is_documentation
 from thumbwise.curate.privacy.stand_ins import respelled, stand_in
 from thumbwise.curate.privacy.values import Kind, Value, view_of
 from thumbwise.curate.replies import Reply
+from thumbwise.curate.tree import Node, walk
 
 _GIVING = ("user", "tool")
 
@@ -49,15 +56,29 @@ class Veil:
     ) -> None:
         self._chat, self._replies, self._policy = chat, replies, policy
         self._read = dict.fromkeys((*_texts_of_chat(chat), *more))
-        found = values_by_text(self._read, policy.region) if policy.enabled else {}
-        self._values = {
+        self._may_have_secret = policy.enabled and may_have_secret(self._read)
+
+    @cached_property
+    def _values(self) -> dict[str, list[Value]]:
+        policy = self._policy
+        if not policy.enabled:
+            return {}
+        found = values_by_text(self._read, policy.region, numbers_only=not self._may_have_secret)
+        return {
             text: private
             for text, values in found.items()
             if (private := [value for value in values if value.key not in policy.allowed_keys])
         }
 
     def withholds(self, reply: Reply) -> bool:
+        if self._is_plainly_clean(_target(reply)):
+            return False
         return any(not is_documentation(value) for _, value in self._ungiven(reply))
+
+    def _is_plainly_clean(self, messages: Sequence[Message]) -> bool:
+        """Told without a search of the whole chat, which an import then mostly does not need."""
+        texts = [text for message in messages for text in _texts_of(message)]
+        return not (self._may_have_secret or may_have_number(texts))
 
     def unexplained(self, reply: Reply) -> list[Spelled]:
         """The values in a reply's target that no user message or tool result gave it."""
@@ -167,16 +188,32 @@ class Veil:
         return {v.key for r in targets for _, v in self._ungiven(r) if is_documentation(v)} - given
 
     def _ungiven(self, reply: Reply) -> Iterator[tuple[str, Value]]:
-        if not self._values:
-            return
-        context = reply.context.path() if reply.context else []
-        given = self._keys(message.content for message in context if message.role in _GIVING)
-        for message in _target(reply):
-            if message.role in _GIVING:
-                given |= self._keys([message.content])
-                continue
-            for text in _texts_of(message):
-                yield from ((text, v) for v in self._values.get(text, ()) if v.key not in given)
+        for message in _target(reply) if self._values else ():
+            if message.role not in _GIVING:
+                given = self._given[reply.parts[0].id if reply.correction else message.id]
+                for text in _texts_of(message):
+                    yield from ((text, v) for v in self._values.get(text, ()) if v.key not in given)
+
+    @cached_property
+    def _given(self) -> dict[str, set[str]]:
+        """For each message, which of its values, or its correction's, the path to it has given."""
+        corrections = defaultdict(list)
+        for reply in self._replies:
+            corrections[reply.parts[0].id].append(reply.correction)
+        path: list[tuple[Node, set[str]]] = []
+        on_path: set[str] = set()
+        given = {}
+        for node in walk(self._chat):
+            while path and path[-1][0] is not node.parent:
+                on_path -= path.pop()[1]
+            message = node.message
+            given[message.id] = (
+                self._keys((*_texts_of(message), *corrections[message.id])) & on_path
+            )
+            new = self._keys([message.content]) - on_path if message.role in _GIVING else set()
+            path.append((node, new))
+            on_path |= new
+        return given
 
     def _keys(self, texts: Iterable[str]) -> set[str]:
         return {value.key for text in texts for value in self._values.get(text, ())}
