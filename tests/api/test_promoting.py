@@ -44,7 +44,9 @@ def test_promotions_are_undone_one_by_one_and_all_stay_in_the_history(workspace,
         ("promote", None, True),
     ]
     assert "ann" in cli("history").out
-    workspace.import_files(write("c.jsonl", [asked("c", reply("a", "x", {"rater": "ann", "kind": "like"}))]))  # fmt: skip
+    workspace.import_files(
+        write("c.jsonl", [asked("c", reply("a", "x", {"rater": "ann", "kind": "like"}))])
+    )
     workspace.forget(rater="ann")
     assert "ann" not in [step.by for step in workspace.shipping.steps()]
 
@@ -144,9 +146,12 @@ def rate(workspace, model, thumbs, days=0):
     """`thumbs` has a rater and a kind for each reply."""
     at = (datetime.now(UTC) + timedelta(days)).isoformat()
     chats = [
-        asked(f"{model}{at}{n}", reply("a", f"{model} {n}", {"rater": r, "kind": k}, model=model, at=at))
+        asked(
+            f"{model}{at}{n}",
+            reply("a", f"{model} {n}", {"rater": r, "kind": k}, model=model, at=at),
+        )
         for n, (r, k) in enumerate(thumbs)
-    ]  # fmt: skip
+    ]
     workspace.import_files(write("rated.jsonl", chats))
 
 

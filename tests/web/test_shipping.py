@@ -76,7 +76,9 @@ def test_a_trial_keeps_each_user_on_one_side_in_the_chat_and_the_proxy(
     first = workspace.promote(good_run(workspace, "1"))
     app = client("rater", app=True)
     assert first.run in said(app)
-    tried = elsewhere(workspace).promote(good_run(workspace, "2", "cannot tell", first.run), trial=True)  # fmt: skip
+    tried = elsewhere(workspace).promote(
+        good_run(workspace, "2", "cannot tell", first.run), trial=True
+    )
     trial = workspace.shipping.served().trial
     sides = {is_in_trial(trial, f"u{n}"): f"u{n}" for n in range(200)}
     for drawn, name in sides.items():

@@ -49,7 +49,7 @@ def export_knowledge(workspace: "Workspace", folder: StrPath) -> Knowledge:
     if not newest:
         raise ThumbwiseError(
             "There is no correction to write.",
-            "Correct disliked replies with `thumbwise review`. `thumbwise status` counts held ones.",
+            "Correct disliked replies with `thumbwise review`. Held ones are left out.",
         )
     with staging(folder) as new:
         title = "# Reviewed answers\n\nEach is the team's answer to the question above it.\n"

@@ -1,4 +1,4 @@
-"""The state of the data at a glance. Only the versions' like rates read more than running totals."""
+"""The state of the data at a glance. All but the versions' rates are running totals."""
 
 from calendar import monthrange
 from collections import Counter

@@ -67,8 +67,8 @@ def card(
         f"pairs. {trained.held_out:,} examples were held out for the gate.\n",
         "| Stage | Examples | Steps | Peak learning rate |\n|---|---|---|---|",
         *(
-            f"| {one.name.upper()} | {one.examples:,} | {len(one.steps):,} | {one.learning_rate:.2g} |"
-            for one in training.stages
+            f"| {s.name.upper()} | {s.examples:,} | {len(s.steps):,} | {s.learning_rate:.2g} |"
+            for s in training.stages
         ),
         "\n## Settings\n",
         f"{training.method_name}, in {training.precision}.\n",
