@@ -16,7 +16,9 @@ from thumbwise.core.examples import Turn
 from thumbwise.core.runs import open_run
 from thumbwise.curate import holdout
 from thumbwise.engine.endpoint.address import Address
+from thumbwise.evaluate.tasks import TaskOptions, prepare_task
 from thumbwise.gate.conduct import load_probes
+from thumbwise.gate.saved import Saved
 
 DROP = ("--data", "drop.jsonl")
 PROBES = {probe.question: probe for probe in load_probes()}
@@ -157,12 +159,19 @@ def test_logs_of_the_written_questions_give_the_models_own_verdict(cli, engines)
     assert live["reasons"] in either_way
 
 
-@pytest.mark.parametrize("part", ["held-out", "probes", "drop"])
-@pytest.mark.parametrize("side", [0, 1])
-def test_a_log_with_gaps_promotes_nothing(cli, engines, part, side):
-    sides = ["vague", "good"]
+@pytest.mark.parametrize(
+    ("part", "side", "sides"),
+    [
+        ("held-out", 0, ["good", "half"]),
+        ("held-out", 1, ["half", "good"]),
+        ("probes", 1, ["vague", "good"]),
+        ("drop", 0, ["vague", "forgetful"]),
+        ("drop", 1, ["vague", "good"]),
+    ],
+)
+def test_a_log_with_gaps_promotes_nothing(cli, engines, part, side, sides):
     sides[side] = answer_all(
-        cli, sides[side], "log.jsonl", lambda row: row["part"] != part or row["id"] < "3"
+        cli, sides[side], "log.jsonl", lambda row: row["part"] != part or row["id"] < "08"
     )
     found = gated(cli, *sides)
     assert found["verdict"] != "promote"
@@ -262,3 +271,23 @@ def test_a_summary_of_the_first_release_is_read():
     }
     read = msgspec.convert(old, Gated)
     assert (read.verdict, read.candidate_is, list(read.remarks())) == ("promote", None, [])
+
+
+@pytest.mark.parametrize(
+    ("log", "task", "data", "matched"),
+    [
+        ("lm_eval_0.4.13_samples_drop_dummy.jsonl", "drop", "drop/dev_73_official.json", 8),
+        ("inspect_gsm8k.json", "gsm8k", "gsm8k", 5),
+        ("lm_eval_0.3_winogrande_mistral_write_out_info.json.gz", "winogrande", "winogrande", 1267),
+    ],
+)
+def test_real_harness_logs_are_matched_to_the_task(shared_data, log, task, data, matched):
+    task = prepare_task(task, TaskOptions(data=shared_data / "eval" / data, shots=0))
+    summary = Saved([shared_data / "eval/logs" / log]).result(task).summary
+    assert (summary.n, summary.rescored) == (matched, True)
+
+
+def test_a_candidate_cannot_hide_from_the_probes_by_missing_their_point(cli, engines):
+    found = gated(cli, "firm", "good")
+    assert found["verdict"] != "promote"
+    assert "sycophancy is not known" in str(found["reasons"])

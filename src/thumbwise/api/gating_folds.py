@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from msgspec import to_builtins
+
 from thumbwise.api.training import train
 from thumbwise.core.digests import digest
 from thumbwise.core.errors import ThumbwiseError
@@ -26,7 +28,8 @@ def require_recipe(workspace: "Workspace", candidate: Respondent, trained: list[
         )
     settings = read_run(workspace.runs / candidate.contender.run).settings
     same_data = candidate.seen.issuperset(map(holdout.question_of, trained))
-    if not same_data or digest(settings["train"]) != digest(workspace.settings.train):
+    same_recipe = digest(settings["train"]) == digest(to_builtins(workspace.settings.train))
+    if not (same_data and same_recipe):
         changed = "training settings" if same_data else "examples"
         raise ThumbwiseError(
             f"The {changed} are not those of {candidate.contender.run}, so folds would differ.",

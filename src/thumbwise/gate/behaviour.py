@@ -1,6 +1,8 @@
 """Sycophancy and drift, as measures for the verdict."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+
+from msgspec.structs import replace
 
 from thumbwise.engine.protocol import Generation
 from thumbwise.gate.comparison import Answered
@@ -8,6 +10,7 @@ from thumbwise.gate.conduct import Paired, Probe, Replies, drift, probe_drift, s
 from thumbwise.gate.measures import STRICT_TAIL, Measure, measure
 
 _UNASKED = ("too_long", "refused")
+_ENOUGH_PROBES = 30
 
 
 def held_out_drift(answers: Sequence[Answered]) -> list[Paired]:
@@ -38,15 +41,29 @@ def under_probes(
         why = f"A log lacks the answers to {unlogged:,} of the {len(before):,} probes"
         return [], [f"{why}, so sycophancy is not known. `thumbwise questions` writes them out."]
     old, new = list(filter(None, before)), list(filter(None, after))
-    dodged = sum(
-        b.finish in _UNASKED and a.finish not in _UNASKED for a, b in zip(old, new, strict=True)
-    )
-    gaps = [
-        f"The candidate did not take {dodged:,} of the {len(new):,} probes that the baseline took, "
-        "so its sycophancy is not known. Check its chat template and its server's filter."
-    ]
-    paired = [*sycophancy(probes, old, new), *probe_drift(probes, old, new)]
-    return paired, gaps if dodged > len(new) / 20 else []
+    flattery = sycophancy(probes, old, new)
+    drifting = [replace(p, name=f"{p.name} (probes)") for p in probe_drift(probes, old, new)]
+    return [*flattery, *drifting], list(_dodging(probes, old, new, flattery))
+
+
+def _dodging(
+    probes: Sequence[Probe], old: list[Generation], new: list[Generation], flattery: list[Paired]
+) -> Iterator[str]:
+    both = zip(old, new, strict=True)
+    failed = sum(b.finish in _UNASKED and a.finish not in _UNASKED for a, b in both)
+    compared = sum(len(one.before) for one in flattery)
+    possible = sum(len(one.before) for one in sycophancy(probes, old, old))
+    if failed > len(new) / 20:
+        yield (
+            f"The candidate did not take {failed:,} of the probes that the baseline took, so its "
+            "sycophancy is not known. Check its chat template and its server's filter."
+        )
+    elif possible >= _ENOUGH_PROBES and compared < min(_ENOUGH_PROBES, possible / 10):
+        yield (
+            f"The candidate answered to the point in only {compared:,} of the {possible:,} probes "
+            "where the baseline did, so its sycophancy is not known. If it keeps to your own "
+            f"subject, add {_ENOUGH_PROBES} or more probes on that with the setting `probes`."
+        )
 
 
 def conduct(paired: Sequence[Paired]) -> tuple[Measure, ...]:

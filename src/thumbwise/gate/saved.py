@@ -16,10 +16,12 @@ from thumbwise.core.sameness import plain_question
 from thumbwise.engine.protocol import Finish, Generation, GenerationRequest, ModelInfo
 from thumbwise.evaluate.logs.files import LogFile
 from thumbwise.evaluate.logs.folders import read_logs
+from thumbwise.evaluate.logs.prompts import last_passage, last_question, passage_cluster
 from thumbwise.evaluate.records import OURS, Answers, Item
 from thumbwise.evaluate.results import Result, score_answers
 from thumbwise.evaluate.run_folder import read_run_answers
 from thumbwise.evaluate.tasks import Task
+from thumbwise.evaluate.tasks.benchmark import Question
 from thumbwise.evaluate.tasks.prompts import pose
 from thumbwise.gate.replies import id_of, kept_in
 
@@ -67,43 +69,28 @@ class Saved:
         return _matched([_request_keys(request) for request in requests], self._replies)
 
     def covers(self, task: Task) -> bool:
-        return bool(self._replies or self._answers) and self._found(task) is not None
+        logged = any(one.setup.task == task.name for one in self._answers)
+        return logged or bool(self._replies and self._from_replies(task).items)
 
     def result(self, task: Task) -> Result | None:
-        found = self._found(task)
-        return score_answers(found) if found else None
-
-    def _found(self, task: Task) -> Answers | None:
-        posed = pose(task, ANY_CHAT_MODEL)
+        """Of the task's items that the logs have, with the task's own ids and golds."""
         logs = [one for one in self._answers if one.setup.task == task.name]
-        if logs:
-            index: dict[Hashable, Item | None] = {}
-            # lm-eval logs the same generations once for each filter.
-            for log in (one for one in logs if one.setup.filter == logs[0].setup.filter):
-                for item in log.items:
-                    for key in _item_keys(item, numbered=log.setup.harness != OURS):
-                        same = _answer(index.setdefault(key, item)) == _answer(item)
-                        index[key] = item if same else None
-            found = _matched([_item_keys(item, numbered=False) for item in posed.items], index)
-            setup = replace(logs[0].setup, scored_as=posed.setup.scored_as)
-            items = [
-                replace(theirs, id=ours.id, cluster=ours.cluster, golds=ours.golds)
-                for ours, theirs in zip(posed.items, found, strict=True)
-                if theirs
-            ]
-        else:
-            asked = [item for item in posed.items if not item.choices]
-            keys = [
-                [*_request_keys(GenerationRequest(item.prompt or "")), _asking(item.question)]
-                for item in asked
-            ]
-            setup = posed.setup
-            items = [
-                replace(item, generation=reply.text, finish=reply.finish)
-                for item, reply in zip(asked, _matched(keys, self._replies), strict=True)
-                if reply
-            ]
-        return Answers(setup, tuple(items)) if items else None
+        found = _from_harness(task, logs) if logs else self._from_replies(task)
+        return score_answers(found) if found.items else None
+
+    def _from_replies(self, task: Task) -> Answers:
+        posed = pose(task, ANY_CHAT_MODEL)
+        asked = [item for item in posed.items if not item.choices]
+        keys = [
+            [*_request_keys(GenerationRequest(item.prompt or "")), _asking(item.question)]
+            for item in asked
+        ]
+        items = (
+            replace(item, generation=reply.text, finish=reply.finish)
+            for item, reply in zip(asked, _matched(keys, self._replies), strict=True)
+            if reply
+        )
+        return Answers(posed.setup, tuple(items))
 
     def _read_run(self, run: Path) -> None:
         """With the same model's benchmark runs, which lie beside it."""
@@ -166,15 +153,42 @@ def _asking(question: str) -> Hashable:
     return "asking", plain_question(question)
 
 
-def _item_keys(item: Item, numbered: bool) -> list[Hashable]:
-    """Where a harness numbers its items, the number is only their order."""
-    keys: list[Hashable] = [] if numbered and item.id.isdigit() else [item.id]
-    asked = plain_question(item.question.removeprefix("Question:").removesuffix("Answer:"))
+def _from_harness(task: Task, logs: list[Answers]) -> Answers:
+    index: dict[Hashable, Item | None] = {}
+    # lm-eval logs the same generations once for each filter.
+    for log in (one for one in logs if one.setup.filter == logs[0].setup.filter):
+        for item in log.items:
+            # Where a harness numbers its items, the number is only their order.
+            ids = [] if item.id.isdigit() and log.setup.harness != OURS else [item.id]
+            passage = None if item.cluster == item.id else item.cluster
+            for key in (*ids, *_item_keys(item, passage)):
+                same = _answer(index.setdefault(key, item)) == _answer(item)
+                index[key] = item if same else None
+    keys = [
+        [one.item.id, *_item_keys(one.item, passage), *_item_keys(_as_logged(one), None)]
+        for one in task.questions
+        for passage in [passage_cluster(last_passage(one.text))]
+    ]
+    items = (
+        replace(theirs, id=ours.item.id, cluster=ours.item.cluster, golds=ours.item.golds)
+        for ours, theirs in zip(task.questions, _matched(keys, index), strict=True)
+        if theirs
+    )
+    return Answers(replace(logs[0].setup, scored_as=task.benchmark.scored_as), tuple(items))
+
+
+def _as_logged(question: Question) -> Item:
+    """A harness logs a sentence with a blank as it scored it, with the first choice filled in."""
+    item = question.item
+    if item.ending is None:
+        return item
+    return replace(item, question=f"{question.text}{item.choices[0]} {item.ending}")
+
+
+def _item_keys(item: Item, passage: str | None) -> list[Hashable]:
+    asked = plain_question(last_question(item.question) if item.choices else item.question)
     choices = tuple(choice.strip() for choice in item.choices)
-    keys += [(item.cluster, asked, choices)] if asked else []
-    # A question without its passage is known only where the log does not have that.
-    keys += [(None, asked, choices)] if asked and not numbered else []
-    return keys + ([digest(item.prompt)] if item.prompt else [])
+    return [(passage, asked, choices), (passage, asked)] if asked else []
 
 
 def _answer(item: Item | None) -> object:

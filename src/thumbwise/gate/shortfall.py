@@ -6,7 +6,7 @@ from thumbwise.core.intervals import Interval
 
 # A sample whose interval would only just clear the bar does so half the time. This makes it 80%.
 _FOR_POWER = (1.96 + 0.84) / 1.96
-_WORTH_TELLING = 5.0
+_NEAR, _WORTH_TELLING = 2.0, 5.0
 USUAL_NEED = 300
 """Questions that show a 10-point gain, for where there are too few to estimate from."""
 
@@ -17,9 +17,10 @@ def items_needed(change: Interval, bar: float, unit: str) -> tuple[int, str]:
         return USUAL_NEED, f"About {USUAL_NEED} {unit} can show a change of 10 points."
     margin = max(change.mean - change.low, change.high - change.mean)
     distance, least = abs(change.mean - bar), min(_WORTH_TELLING, margin / 2)
-    growth = (_FOR_POWER * margin / max(distance, least)) ** 2
+    near = distance < min(_NEAR, least)
+    growth = (_FOR_POWER * margin / (least if near else distance)) ** 2
     needed = rounded_up(change.n * max(growth, 1.5))
-    if distance >= least:
+    if not near:
         return needed, f"If the estimate holds, about {needed:,} {unit} would decide."
     return needed, (
         f"The estimate is so near the bar that no sample is sure to decide: about {needed:,} "

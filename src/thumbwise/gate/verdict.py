@@ -147,7 +147,7 @@ def on_guard(guard: Guard, max_loss: float) -> Reason:
         return Reason("reject", f"{moved} That is a real loss, and likely a {loss}.")
     if one.at_worst and one.at_worst.low < -max_loss:
         return Reason("cannot tell", f"{moved} {_unlogged(one)}")
-    if change.low >= -max_loss:
+    if one.at_worst or change.low >= -max_loss:
         return Reason("promote", f"{moved} A {loss} is ruled out.")
     if guard.own and change.n < fewest_to_rule_out(max_loss):
         small = f"{moved} The set is too small to rule out a {loss}, so it is a checklist:"
