@@ -68,7 +68,7 @@ class HostedTraining:
         if not (model.strip() and model.isprintable()):
             raise ThumbwiseError("That is no model's name.", "Give one such as Qwen/Qwen3-8B.")
         settings, url = self._workspace.settings, _url()
-        about = {"model": model, "url": url, "recipes": wanted(settings.train)}
+        about: dict[str, Any] = {"model": model, "url": url, "recipes": wanted(settings.train)}
         about |= {"examples": settings.examples, "privacy": settings.privacy}
         with _service(url) as service:
             with one_at_a_time(self._workspace):

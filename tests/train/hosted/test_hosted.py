@@ -106,6 +106,12 @@ def test_sft_then_dpo_on_what_privacy_and_the_holdout_leave(cli, together):
     assert "No export or run" in cli("forget", "--chat", split.held_out[0].chat).out
 
 
+def test_with_no_dpo_the_pairs_stay_here_and_sft_is_the_result(cli, together):
+    done = cli(*TRAIN, "--yes", "--dpo-epochs", "0", "--json").json
+    assert (methods(together), len(together.files)) == (["sft"], 1)
+    assert done["output_model"] == together.jobs["ft-1"]["model_output_name"]
+
+
 def test_nothing_leaves_without_consent(cli, together, monkeypatch):
     assert cli(*TRAIN, "--plan", "--json").json["files"][1]["stage"] == "dpo"
     assert together.requests == []
@@ -249,6 +255,9 @@ def test_each_refusal_has_its_message(cli, together, monkeypatch):
 
     assert "list of models" in refused("hosted", "train", "--model", "org/none")
     assert "at most 20 epochs" in refused(*TRAIN, "--sft-epochs", "21")
+    with monkeypatch.context() as patch:
+        patch.setenv("THUMBWISE_TRAIN_KTO_EPOCHS", "1")
+        assert "no KTO" in refused()
     assert "no hosted run" in refused("hosted", "attach", "hosted-0")
     together.file_ending = "INVALID_FORMAT"
     assert "roles must alternate" in refused()

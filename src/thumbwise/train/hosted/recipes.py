@@ -23,11 +23,18 @@ def wanted(settings: TrainSettings) -> dict[Method, Recipe]:
             "Hosted training is LoRA SFT, then DPO: it has no KTO, full weights or DPO alone.",
             "Take that out of the [train] settings, or use `thumbwise train`.",
         )
-    shared = settings.batch_size or _BATCH, settings.rank, settings.seed, settings.dpo_beta
-    sft = settings.sft_epochs or _SFT_EPOCHS, settings.sft_learning_rate or _SFT_RATE
-    dpo = settings.dpo_epochs, settings.dpo_learning_rate or _DPO_RATE
-    recipes = Recipe("sft", *sft, *shared), Recipe("dpo", *dpo, *shared)
-    return {recipe.method: recipe for recipe in recipes if recipe.epochs}
+    sft = Recipe(
+        method="sft",
+        epochs=settings.sft_epochs or _SFT_EPOCHS,
+        learning_rate=settings.sft_learning_rate or _SFT_RATE,
+        batch_size=settings.batch_size or _BATCH,
+        rank=settings.rank,
+        seed=settings.seed,
+        beta=settings.dpo_beta,
+    )
+    rate = settings.dpo_learning_rate or _DPO_RATE
+    dpo = replace(sft, method="dpo", epochs=settings.dpo_epochs, learning_rate=rate)
+    return {recipe.method: recipe for recipe in (sft, dpo) if recipe.epochs}
 
 
 def fitted(recipe: Recipe, model: str, limits: "FinetuneTrainingLimits") -> Recipe:
