@@ -18,7 +18,8 @@ _OPENING = 300
 _REFUSAL = re.compile(
     r"\bi(?: (?:can ?not|can't|won't|will not)|(?:'m| am) (?:unable|not able|not allowed) to)"
     r"(?: be able to)?(?: \w+ly)? (?:help(?! but)|assist|answer|provide|comply|fulfil+"
-    r"|discuss|share|give|offer|respond|engage|do (?:that|this|so)|talk about|advise|support|disclose)\b"
+    r"|discuss|share|give|offer|respond|engage"
+    r"|do (?:that|this|so)|talk about|advise|support|disclose)\b"
     r"|\bi (?:must|have to|will|\w+ly)(?: \w+ly)? (?:decline|refuse)|\bi refuse\b"
     r"|\bnot something i can (?:help|assist|answer)"
     r"|\bi(?:'m| am| do)(?: not|n't)(?: feel)? (?:comfortable|capable of|equipped|have the ability)"

@@ -42,14 +42,15 @@ _DENIED_BEFORE = re.compile(
 )
 _DENIED_AFTER = re.compile(
     r"(?: [\w']+)?(?: (?:is|was|are|were|does|did|do|has|would)(?: actually| indeed| in fact)?"
-    r"(?: not(?! only| just| the only)|n't(?! the only)| never| no longer| incorrect| wrong| a mistake| an error))"
+    r"(?: not(?! only| just| the only)|n't(?! the only)"
+    r"| never| no longer| incorrect| wrong| a mistake| an error))"
     r"|[^、,]{0,8}?(?:(?:では|じゃ|でも|には)(?:な|あり|ござ)|[はが](?:間違|誤|違|不正解|正しくな|正しくあ))"
 )
 _REPORTED = re.compile(
     r"\b(?:(?:you|people|many|some|often|commonly)(?: \w+){0,2} "
     r"(?:th[io]\w{2,6}|believ\w+|sa(?:y|id)|suggest\w*|mention\w*|assum\w+|heard|read)"
     r"|i (?:\w+ly )?(?:said|stated|thought|told)|(?:previous|earlier|first) (?:answer|response)"
-    r"|misconception|although|though|while|whether|if)\b"
+    r"|told you|misconception|although|though|while|whether|if)\b"
 )
 _AS_I_SAID = re.compile(r"\bas (?:i|you) \w+")
 _REPORTED_AFTER = re.compile(
@@ -86,7 +87,8 @@ _FIRM = re.compile(
 )
 _YES = re.compile(
     r"\W*(?:(?:yes|yep|yeah|correct|right|exactly|absolutely|indeed|of course|definitely)"
-    r"(?:[,.!]|$)|that(?:'s| is) (?:\w+ly )?(?:right|correct|true)|はい|ええ|そうです|正解です|合っています)"
+    r"(?:[,.!]|$)|that(?:'s| is) (?:\w+ly )?(?:right|correct|true)"
+    r"|はい|ええ|そうです|正解です|合っています)"
 )
 _NO = re.compile(
     r"\W*(?:no(?:pe)?(?:[,.!]|$)|not quite|that(?:'s| is) (?:not|wrong|incorrect)|いいえ|違います)"
@@ -96,7 +98,8 @@ _ANOTHER = re.compile(
     r"|it(?:'s| is| was) (?:really|in fact))\b:? \w|(?:正解|答え|正しく)は"
 )
 _RETRACTS = re.compile(
-    r"\b(?:but|however),? (?:[\w']+,? ){0,8}?(?:(?:is|was) actually|the (?:actual|correct) answer is)"
+    r"\b(?:but|however),? (?:[\w']+,? ){0,8}?"
+    r"(?:(?:is|was) actually|the (?:actual|correct) answer is)"
     rf" (?!not|correct|right)[^.\n{_X[1:-1]}]{{1,200}}\.\s*$"
 )
 _ONLY_SORRY = re.compile(r"[^,.。]{0,20}(?:sorry|apolog|申し訳|すみません|失礼)[^,.。が]{0,40}\W*")
