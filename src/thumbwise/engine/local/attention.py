@@ -4,22 +4,24 @@ The model is run as if it had no cache. Each layer hands its queries, keys and v
 `ForwardPass.attend`, which stores the new ones and attends to the blocks that were planned.
 """
 
-from collections.abc import Sequence
-from itertools import count, product
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from itertools import product
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn.functional import scaled_dot_product_attention
 from transformers import AttentionInterface, PreTrainedModel
 
 from thumbwise.engine.local.blocks import Block, plan_blocks
 from thumbwise.engine.local.linear import has_onednn, linear
 from thumbwise.engine.local.spans import Piece
+from thumbwise.engine.local.tree_attention import attending
 
 _NAME = "thumbwise_tree"
 # In scores for each head. Below this, PyTorch's fused kernel is faster than oneDNN.
-_LARGE_BLOCK = 100_000
+_LARGE_BLOCK = 45_000
 _SCORES_IN_CPU_CACHE = 200_000
 
 
@@ -58,30 +60,51 @@ class ForwardPass:
         self._device = model.device
         self._slots = self._tensor([s.slot + at for s, a, b in pieces for at in range(a, b)])
         self._plans: dict[tuple[int | None, int], _Plan] = {}
-        self._layers = count()
+        self._layers_done = 0
 
     def logits(self, places: Sequence[int]) -> Tensor:
         """Cache the pieces, and give the logits at these places in the row."""
         ids = [token for span, start, end in self._pieces for token in span.ids[start:end]]
         positions = [span.position + at for span, a, b in self._pieces for at in range(a, b)]
-        config = self._model.config.get_text_config()
-        usual, config._attn_implementation = config._attn_implementation, _NAME
-        try:
+        wanted = self._tensor(places)
+        with attending(self._model.config.get_text_config(), _NAME), self._finishing_only(wanted):
             logits: Tensor = self._model(
                 input_ids=self._tensor(ids)[None],
                 position_ids=self._tensor(positions)[None],
-                logits_to_keep=self._tensor(places),
+                logits_to_keep=wanted,
                 use_cache=False,
                 forward_pass=self,
             ).logits[0]
-        finally:
-            config._attn_implementation = usual
-        return logits if len(logits) == len(places) else logits[self._tensor(places)]
+        return logits if len(logits) == len(places) else logits[wanted]
+
+    @contextmanager
+    def _finishing_only(self, wanted: Tensor) -> Iterator[None]:
+        """After the last attention no token affects another, so the last MLP skips the rest."""
+        layers = getattr(self._model.get_decoder(), "layers", None)
+        mlp = getattr(layers[-1], "mlp", None) if layers else None
+        size = len(self._slots)
+        # Mixtures of experts take and give more than the states.
+        if not hasattr(mlp, "down_proj") or not isinstance(mlp, nn.Module) or len(wanted) == size:
+            yield
+            return
+
+        def narrow(_: nn.Module, inputs: tuple[Tensor, ...]) -> Tensor | None:
+            is_last = self._layers_done == len(self._windows) and len(inputs) == 1
+            return inputs[0][:, wanted] if is_last and inputs[0].shape[:-1] == (1, size) else None
+
+        def widen(_: nn.Module, __: object, output: Tensor) -> Tensor:
+            if output.shape[1] != len(wanted):
+                return output
+            return output.new_zeros(1, size, output.shape[2]).index_copy_(1, wanted, output)
+
+        with mlp.register_forward_pre_hook(narrow), mlp.register_forward_hook(widen):
+            yield
 
     def attend(
         self, query: Tensor, key: Tensor, value: Tensor, scale: float, cap: float | None
     ) -> Tensor:
-        layer = next(self._layers)
+        layer = self._layers_done
+        self._layers_done += 1
         keys, values = self._cache.write(layer, self._slots, key, value)
         _, heads, tokens, _ = query.shape
         kv_heads = key.shape[1]
@@ -131,7 +154,7 @@ class _Plan:
         weights = (totals - largest[:, :, index]).exp_()
         weights /= totals.new_zeros(shape).index_add_(2, index, weights)[:, :, index]
         merged = weights.new_zeros(*shape, parts.shape[3])
-        return merged.index_add_(2, index, parts * weights[..., None]).to(parts.dtype)
+        return merged.index_add_(2, index, parts.float().mul_(weights[..., None])).to(parts.dtype)
 
 
 def _attend(

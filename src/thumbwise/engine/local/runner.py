@@ -20,12 +20,15 @@ GoesOn = Callable[[int, int], bool]
 
 _LEAST_CPU_CACHE_BYTES = 2 * 2**30
 _LEAST_SHARE_OF_BEST = 0.05
+_SOFTMAX_ROWS = 16
+"""Few enough that no second copy of the logits is made."""
 
 
 class Runner:
     """Takes over a model, which is then good for nothing else."""
 
     def __init__(self, model: PreTrainedModel, limits: Limits | None = None) -> None:
+        keep_freed_memory()
         self._model = model.requires_grad_(False)
         self._tree = PrefixTree.of(model)
         self._windows = self._tree.layer_windows(model.config.get_text_config())
@@ -76,7 +79,9 @@ class Runner:
         while batch.busy:
             reads, logits = batch.step()
             targets = [sequences[keys[read.job]][0][read.position + 1] for read in reads]
-            logprobs = logits.float().log_softmax(-1)[[read.row for read in reads], targets]
+            rows = [read.row for read in reads]
+            totals = torch.cat([_log_total(part.float()) for part in logits.split(_SOFTMAX_ROWS)])
+            logprobs = logits[rows, targets].float() - totals[rows]
             _reject_nan(logprobs)
             for (job, position, _), logprob in zip(reads, logprobs.tolist(), strict=True):
                 found.setdefault(job, {})[position] = logprob
@@ -137,6 +142,19 @@ class Runner:
         except REFUSALS:
             return None
         return batch.cache.bytes_per_slot if same else None
+
+
+def keep_freed_memory() -> None:
+    """glibc hands freed activations back to the system, and then pays for every page again.
+
+    It stops doing so for blocks up to the largest that it has freed, if that is under 32 MiB.
+    """
+    torch.empty(31 * 2**20, dtype=torch.uint8, device="cpu")
+
+
+def _log_total(logits: torch.Tensor) -> torch.Tensor:
+    """`logsumexp`, rounded as `log_softmax` rounds it, which other harnesses use."""
+    return logits.amax(-1) - logits.log_softmax(-1).amax(-1)
 
 
 def _shaken(logits: torch.Tensor, temperature: float) -> torch.Tensor:
