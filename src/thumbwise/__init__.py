@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from thumbwise.api.auditing import audit
     from thumbwise.api.demonstration import demo
     from thumbwise.api.evaluation import evaluate_model, own_task, rerun
+    from thumbwise.api.many_models import evaluate_models, rerun_logs
     from thumbwise.api.scoring import score
     from thumbwise.api.workspace import Workspace
 
@@ -19,8 +20,10 @@ __all__ = [
     "audit",
     "demo",
     "evaluate_model",
+    "evaluate_models",
     "own_task",
     "rerun",
+    "rerun_logs",
     "score",
 ]
 
@@ -30,8 +33,10 @@ _HOMES = {
     "audit": "auditing",
     "demo": "demonstration",
     "evaluate_model": "evaluation",
+    "evaluate_models": "many_models",
     "own_task": "evaluation",
     "rerun": "evaluation",
+    "rerun_logs": "many_models",
     "score": "scoring",
 }
 

@@ -1,6 +1,7 @@
 """Running benchmarks on a model, and finishing runs whose answers were cut."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from thumbwise.core.records import Record
 from thumbwise.core.runs import ITEMS_FILE, REPORT_FILE, runs_folder
 from thumbwise.core.settings import override
 from thumbwise.engine import EndpointOptions, open_engine
+from thumbwise.engine.cluster.connection import Cluster, connect
 from thumbwise.engine.protocol import Engine, Kind
 from thumbwise.evaluate.average import Average, average
 from thumbwise.evaluate.logs import read_answers
@@ -31,6 +33,8 @@ from thumbwise.evaluate.tasks.own import INSTRUCTION, task_from_rows
 from thumbwise.reports.audit import run_report
 
 __all__ = ["Evaluation", "Plan", "Rerun", "Summary", "evaluate_model", "own_task", "rerun"]
+
+Tasks = str | Path | Task | Sequence[str | Path | Task]
 
 
 class Evaluation(Record):
@@ -53,7 +57,7 @@ class Rerun(Record):
 
 
 def evaluate_model(
-    tasks: str | Path | Task | Sequence[str | Path | Task],
+    tasks: Tasks,
     model: str | Path | Engine,
     *,
     out: StrPath | None = None,
@@ -61,21 +65,25 @@ def evaluate_model(
     base_url: str | None = None,
     precision: str | None = None,
     endpoint: Mapping[str, Any] | None = None,
+    ray: str | Cluster | None = None,
+    workers: int | None = None,
     **options: Any,
 ) -> Evaluation:
     """Run benchmarks, files of questions and answers, or tasks from `own_task`.
 
     `options` are the fields of `TaskOptions`, such as `data`, `shots_from` and `limit`.
     `endpoint` holds fields of `EndpointOptions`. Calling it again resumes or reuses the runs.
+    `ray` is the address of a Ray cluster, over whose `workers` the items are spread.
     """
-    prepared = _prepare(tasks if isinstance(tasks, list | tuple) else [tasks], options)
-    engine = _engine(model, workspace, base_url, precision, prepared[0].options.style, endpoint)
+    prepared = prepare_tasks(tasks, options)
+    style = prepared[0].options.style
     summaries, folders = {}, {}
-    for task in prepared:
-        into = Path(out, task.name if len(prepared) > 1 else "") if out else None
-        result, folder = run_task(engine, task, runs_folder(workspace), out=into)
-        write_text(folder / REPORT_FILE, run_report(result))
-        summaries[task.name], folders[task.name] = result.summary, str(folder)
+    with _engine(model, workspace, base_url, precision, style, endpoint, ray, workers) as engine:
+        for task in prepared:
+            into = Path(out, task.name if len(prepared) > 1 else "") if out else None
+            result, folder = run_task(engine, task, runs_folder(workspace), out=into)
+            write_text(folder / REPORT_FILE, run_report(result))
+            summaries[task.name], folders[task.name] = result.summary, str(folder)
     mean = average(list(summaries.values())) if len(summaries) > 1 else None
     return Evaluation(summaries, mean, folders)
 
@@ -92,6 +100,7 @@ def rerun(
     model: str | Path | Engine | None = None,
     *,
     plan: bool = False,
+    logged_model: bool = False,
     data: StrPath | None = None,
     out: StrPath | None = None,
     workspace: StrPath | None = None,
@@ -99,11 +108,14 @@ def rerun(
     precision: str | None = None,
     endpoint: Mapping[str, Any] | None = None,
     max_tokens: int | None = None,
+    ray: str | Cluster | None = None,
+    workers: int | None = None,
     **rates: float,
 ) -> Rerun:
     """Generate the open items of a log or run again. With `plan`, only count and price them.
 
     `data` is DROP's dev set, for logs that lack gold answers.
+    `logged_model` lets the name in the log stand in for `model`.
     `rates` are the `tokens_per_second` and `price_per_hour` that the plan assumes.
     """
     old = _rescored(Path(log), data)
@@ -115,12 +127,15 @@ def rerun(
         priced = plan_rerun(old, Rates(**rates))
         if plan:
             return Rerun(priced, old.summary)
+        model = model or (setup.model if logged_model else None)
         if model is None:
             raise InputError(log, None, "a rerun needs the model that made it.", "Give --model.")
         style = setup.signature.get("style")
-        engine = _engine(model, workspace, base_url, precision, style, endpoint)
         into = Path(out) if out else None
-        new, folder = rerun_open_items(engine, old, runs_folder(workspace), into, max_tokens)
+        with _engine(
+            model, workspace, base_url, precision, style, endpoint, ray, workers
+        ) as engine:
+            new, folder = rerun_open_items(engine, old, runs_folder(workspace), into, max_tokens)
     except NeedsFullRun as refusal:
         given = model if isinstance(model, str | Path | None) else model.info.name
         fix = f"Run it in full: {eval_command(setup, given, base_url)}"
@@ -140,9 +155,10 @@ def _rescored(log: Path, data: StrPath | None) -> Result:
     return score_answers(answers)
 
 
-def _prepare(tasks: Sequence[Any], options: dict[str, Any]) -> list[Task]:
+def prepare_tasks(given_tasks: Tasks, options: dict[str, Any]) -> list[Task]:
     """Read every task first, so that a bad file is found before any model loads."""
     chosen = TaskOptions(**options)
+    tasks: Sequence[Any] = given_tasks if isinstance(given_tasks, list | tuple) else [given_tasks]
     named = [one for task in tasks for one in (LEADERBOARD if task == "leaderboard" else [task])]
     if not named:
         raise ThumbwiseError("No task was named.", "Name one, such as drop, or leaderboard.")
@@ -158,6 +174,7 @@ def _prepare(tasks: Sequence[Any], options: dict[str, Any]) -> list[Task]:
     return prepared
 
 
+@contextmanager
 def _engine(
     model: str | Path | Engine,
     workspace: StrPath | None,
@@ -165,9 +182,24 @@ def _engine(
     precision: str | None,
     kind: Kind | None,
     endpoint: Mapping[str, Any] | None,
-) -> Engine:
+    ray: str | Cluster | None,
+    workers: int | None,
+) -> Iterator[Engine]:
+    if ray and (base_url or not isinstance(model, str | Path)):
+        fix = "Name the model without --base-url, or leave out --ray."
+        raise ThumbwiseError("Ray spreads weights that its workers load themselves.", fix)
     if not isinstance(model, str | Path):
-        return model
+        yield model
+        return
     name = str(model) if base_url else resolve_model(str(model), workspace)
     options = override(EndpointOptions(), **(endpoint or {}))
-    return open_engine(name, base_url=base_url, precision=precision, kind=kind, endpoint=options)
+    with connect(ray, workers) as cluster:
+        if cluster is None:
+            yield open_engine(
+                name, base_url=base_url, precision=precision, kind=kind, endpoint=options
+            )
+            return
+        from thumbwise.engine.cluster.engine import ClusterEngine
+
+        with closing(ClusterEngine(cluster, name, precision, kind)) as engine:
+            yield engine

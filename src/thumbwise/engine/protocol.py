@@ -17,6 +17,11 @@ the server's filter does not take it. In both cases nothing was generated."""
 Kind = Literal["base", "chat", "reasoning"]
 
 
+def prompt_text(prompt: Prompt | None) -> str:
+    """Near enough to what the model reads to tell how long prompts are, and what they share."""
+    return prompt if isinstance(prompt, str) else "\n".join(turn.content for turn in prompt or ())
+
+
 class StopRule(Protocol):
     def __call__(self, answer: str, /) -> int | None:
         """Where to cut the text so far, or None to go on. It is never shown reasoning."""

@@ -7,7 +7,7 @@ from os.path import commonprefix
 
 from thumbwise.core.errors import ThumbwiseError
 from thumbwise.core.records import Record
-from thumbwise.engine.protocol import Prompt
+from thumbwise.engine.protocol import prompt_text
 from thumbwise.evaluate.records import Item
 from thumbwise.evaluate.results import Result
 
@@ -75,7 +75,7 @@ def _gold_goes_on(item: Item, number: str) -> bool:
 
 
 def _cost(items: Sequence[Item], rates: Rates) -> Cost:
-    prompts = sorted(_text(item.prompt) for item in items)
+    prompts = sorted(prompt_text(item.prompt) for item in items)
     characters = sum(map(len, prompts)) + sum(len(item.generation or "") for item in items)
     # In sorted order, each prompt shares the most with the one before it.
     shared = sum(len(commonprefix(pair)) for pair in pairwise(prompts))  # noqa: RUF071
@@ -83,7 +83,3 @@ def _cost(items: Sequence[Item], rates: Rates) -> Cost:
     hours = tokens / rates.tokens_per_second / 3600
     unshared = characters // _CHARACTERS_PER_TOKEN
     return Cost(len(items), tokens, unshared, hours, hours * rates.price_per_hour)
-
-
-def _text(prompt: Prompt | None) -> str:
-    return prompt if isinstance(prompt, str) else "\n".join(turn.content for turn in prompt or ())

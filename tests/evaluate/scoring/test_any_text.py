@@ -78,6 +78,6 @@ def test_any_text_gets_a_sound_judgement(text, spans, question):
     "piece", ["9", " ", "\\boxed{", "Answer:", "(", "*", "one ", "<think></think>"]
 )
 def test_a_megabyte(piece):
-    """Quadratic time would take hours here. benchmarks/scorer_speed.py has the timings."""
+    """Quadratic time would take hours here. The `hostile` benchmark has the timings."""
     text = "x " + piece * (1_000_000 // len(piece)) + " y"
     assert judge_drop(text, GOLDS, "How many?").corrected.em == 0
