@@ -149,3 +149,13 @@ def test_the_adapter_can_still_be_switched_off():
     with learner.model.disable_adapter(), plain.disable_adapter():
         expected = plain_logprobs(plain, item.sides).tolist()
         assert learner.logprobs([batch])[item.sides] == pytest.approx(expected, rel=1e-5)
+
+
+def test_rounding_in_real_weights_does_not_turn_the_fast_paths_off():
+    from thumbwise.engine.local.files import find_model
+    from thumbwise.engine.local.loading import load_model
+
+    model = load_model(find_model(tiny.CHAT), precision="bfloat16", device=torch.device("cpu"))
+    tree = PrefixTree.of(model)
+    assert tree.by_runs
+    assert tree.head == head.Head(1, None)

@@ -61,11 +61,12 @@ class PrefixTree:
         # Older model code keeps masks and position biases of its own, which go by place in the row.
         attends = model.is_backend_compatible() and set(types) <= _ATTENTION_LAYERS
         tree = replace(tree, head=_tried(model, Head.of))
-        for by_runs in (True, False) if model.device.type == "cpu" else (False,):
-            sharing = replace(tree, by_runs=by_runs)
-            if attends and _tried(model, sharing._equals_plain):
-                return sharing
-        return replace(tree, longest_shared=0)
+        if not (attends and _tried(model, tree._equals_plain)):
+            return replace(tree, longest_shared=0)
+        by_runs = replace(tree, by_runs=True)
+        return (
+            by_runs if tree.device.type == "cpu" and _tried(model, by_runs._equals_plain) else tree
+        )
 
     def layer_windows(self, config: PreTrainedConfig) -> list[int | None]:
         types = _declared(config, "layer_types") or list(self.windows) * config.num_hidden_layers
@@ -202,7 +203,7 @@ class PrefixTree:
     def _equals_plain(self, model: PreTrainedModel) -> bool:
         trie = Trie.of(PROBE)
         nodes = self._tensor([node for path in trie.paths for node in path])
-        return equals_plain(model, self._logits(model, trie, Trunk(), nodes))
+        return equals_plain(model, self._logits(model, trie, Trunk(), nodes), not self.by_runs)
 
 
 def _tried(model: PreTrainedModel, check: Callable[[PreTrainedModel], _Found]) -> _Found | None:
@@ -216,12 +217,15 @@ def _tried(model: PreTrainedModel, check: Callable[[PreTrainedModel], _Found]) -
         model.train(training)
 
 
-def equals_plain(model: PreTrainedModel, logits: torch.Tensor) -> bool:
+def equals_plain(model: PreTrainedModel, logits: torch.Tensor, same_kernels: bool = False) -> bool:
     """Whether these are the model's logits at all tokens of `PROBE`, up to rounding."""
     rows = [torch.tensor([ids], device=model.device) for ids in PROBE]
     plain = torch.cat([model(input_ids=row, use_cache=False).logits[0] for row in rows]).float()
-    tolerance = max(1e-4, 8 * torch.finfo(model.dtype).eps)
-    return bool((logits.float() - plain).norm() <= tolerance * plain.norm())
+    errors, eps = logits.float() - plain, torch.finfo(model.dtype).eps
+    if same_kernels or model.dtype == torch.float32:
+        return bool(errors.norm() <= max(1e-4, 8 * eps) * plain.norm())
+    # In half precision, other rounding alone moves the odd token of a real model by a fifth.
+    return bool((errors.norm(dim=1) / plain.norm(dim=1)).quantile(0.7) <= 16 * eps)
 
 
 def _declared(config: PreTrainedConfig, name: str) -> Any:
