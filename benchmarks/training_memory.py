@@ -17,16 +17,13 @@ import torch
 
 from thumbwise.core.examples import Example, Origin, Turn
 from thumbwise.core.train_settings import TrainSettings
+from thumbwise.engine.local.files import find_model
 from thumbwise.train import planning, recipe
+from thumbwise.train.lessons import Lessons
 from thumbwise.train.results import GB
 
-SMALL, LARGER = (f"HuggingFaceTB/SmolLM2-{size}-Instruct" for size in ("135M", "360M"))
-CASES = [
-    f"{SMALL},lora,200,8",
-    f"{SMALL},lora,2500,1",
-    f"{SMALL},full,200,2",
-    f"{LARGER},qlora,200,2",
-]
+MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+CASES = [f"{MODEL},{case}" for case in ("lora,200,8", "lora,1500,1", "full,100,1", "qlora,100,1")]
 WORDS = ["form", "leave", "office", "day", "ask", "team", "key", "hall", "year", "park"]
 
 
@@ -51,10 +48,15 @@ def work(case: str, memory_gb: float | None) -> tuple[str, list[Example], TrainS
 
 
 def planned(case: str, memory_gb: float | None) -> str:
-    plan = planning.plan(*work(case, memory_gb), [])
-    chosen = plan.choices
-    how = f"{chosen.method}, {chosen.precision}, rows of {chosen.row_tokens} on {plan.device}"
-    return f"{how}: planned {chosen.memory / GB:.2f} GB and {plan.seconds or 0:.0f} s"
+    model, made, settings = work(case, memory_gb)
+    files = find_model(model)
+    chosen = planning.choose(files, Lessons(files, made, [], settings), settings)
+    how = f"{chosen.method}, {chosen.precision}, rows of {chosen.row_tokens}"
+    return f"{how}: planned {chosen.memory / GB:.2f} GB"
+
+
+def timed(case: str, memory_gb: float | None) -> str:
+    return f"planned {planning.plan(*work(case, memory_gb), []).seconds or 0:.0f} s"
 
 
 def measured(case: str, memory_gb: float | None) -> str:
@@ -73,10 +75,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="*", default=CASES, help="model,method,context tokens,chats")
     parser.add_argument("--memory-gb", type=float, help="Plan for this much, and cap a GPU at it.")
+    parser.add_argument("--time", action="store_true", help="Also estimate the time.")
     given = parser.parse_args()
     for case in given.cases:
         print(case)
-        for step in (planned, measured):
+        for step in (planned, timed, measured) if given.time else (planned, measured):
             # A process of its own, so that each has its own peak.
             with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as pool:
                 print(" ", pool.submit(step, case, given.memory_gb).result(), flush=True)
