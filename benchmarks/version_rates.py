@@ -54,8 +54,11 @@ def fill(workspace: Workspace) -> None:
 with tempfile.TemporaryDirectory() as folder:
     workspace = Workspace(folder, assistant={"model": "desk"})
     fill(workspace)
-    for _ in range(3):
+    for turn in ("first", "again"):
         started = time.process_time()
         versions = workspace.overview().versions
-        print(f"{time.process_time() - started:.2f} s", [one.ratings for one in versions.rates])
+        print(
+            f"{turn}: {time.process_time() - started:.3f} s",
+            [one.ratings for one in versions.rates],
+        )
     print(versions.trial)

@@ -133,6 +133,9 @@ def test_saved_weights_load_without_us_and_give_the_same_outputs(workspace, cli)
     assert torch.equal(adapter, run)
     assert (whole - run).abs().max() < 1e-4 < (untrained - run).abs().max() / 10
 
+    workspace.promote(force=True)
+    assert {improving.model_to_train(workspace, one) for one in ("adapter", "whole")} == {str(base)}
+
     card = Path(saved["card"]).read_text()
     for part in (
         base.name,

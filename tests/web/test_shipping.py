@@ -33,6 +33,7 @@ def test_users_move_only_to_a_name_that_their_server_has(workspace, client, monk
             f"{version}:latest"
         }
         assert said(app, model="titles") == "titles"
+        assert app.get("/v1/models").json()["data"][-1]["id"] == "thumbwise"
         app.post("/api/ratings", json={"id": complete(app, "ann")["id"], "kind": "like"})
         assert [one.model for one in workspace.overview().models] == [version]
 
@@ -57,6 +58,9 @@ def test_a_server_with_no_list_is_asked_which_model_answers():
         for _ in range(2):
             with pytest.raises(NotServedError):
                 workspace.promote()
+        replies.append(error(500))
+        with pytest.raises(NotServedError, match="status 500"):
+            workspace.promote()
         assert workspace.promote().changed
 
 

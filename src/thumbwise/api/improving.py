@@ -13,6 +13,7 @@ from thumbwise.api.gating import Gated, gate, prepare_benchmarks
 from thumbwise.api.importing import ImportReport
 from thumbwise.api.models import resolve_model
 from thumbwise.api.outflow import outflow
+from thumbwise.api.saving import saved_run
 from thumbwise.api.training import on_first_worker, train
 from thumbwise.core import releases
 from thumbwise.core.digests import digest
@@ -83,7 +84,7 @@ def model_to_train(workspace: "Workspace", model: str | None) -> str:
         model = assistant.model
     served = [step.run for step in workspace.shipping.steps()]
     with suppress(NotFoundError):
-        run = verdicts.finished_run(workspace.runs, model)
+        run = verdicts.finished_run(workspace.runs, saved_run(Path(model)) or model)
         if run in served or run in _promoted_runs(workspace):
             base = verdicts.origin_of(workspace.runs, run)
             say(f"{run} has been served, so its base {base} is trained on all examples.")

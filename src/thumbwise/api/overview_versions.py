@@ -1,13 +1,15 @@
 """Whether users like each promoted version more. Every rater counts once, however busy."""
 
+import time
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import date, datetime
 from math import hypot
 from statistics import fmean
 from typing import Literal, NamedTuple
+from weakref import WeakKeyDictionary
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, Engine
 
 from thumbwise.core.intervals import Interval, mean_interval
 from thumbwise.core.records import ANONYMOUS, OWNER, Record
@@ -23,6 +25,8 @@ _MOST_VERSIONS = 6
 _MOST_REPLIES = 3000
 """Of one version. Beyond it the chats are sampled, so that size does not slow the page."""
 _FEWEST_RATERS = 5
+_SECONDS_KEPT = 60
+"""In a large workspace, where a minute's ratings change little and counting takes a while."""
 
 
 class VersionRate(Record):
@@ -56,6 +60,9 @@ class Versions(Record):
     """The latest one."""
 
 
+_kept: WeakKeyDictionary[Engine, tuple[object, Versions]] = WeakKeyDictionary()
+
+
 class _Thumb(NamedTuple):
     version: str
     rater: str | int
@@ -70,6 +77,15 @@ def versions_of(connection: Connection, configured: str | None) -> Versions:
     if not history:
         return Versions()
     credit = _Credit(connection, history, configured)
+    if credit.replies.total() <= _MOST_REPLIES * _MOST_VERSIONS:
+        return _versions(credit, history)
+    key = (len(history), configured, time.monotonic() // _SECONDS_KEPT)
+    if (kept := _kept.get(connection.engine)) is None or kept[0] != key:
+        kept = _kept[connection.engine] = (key, _versions(credit, history))
+    return kept[1]
+
+
+def _versions(credit: "_Credit", history: Sequence[Release]) -> Versions:
     served = credit.spells[-1][2]
     compared = [credit.main(served), credit.replaced(served.promoted)] if served.promoted else []
     latest = [*(step.version for step in reversed(history)), credit.original]
@@ -92,10 +108,10 @@ class _Credit:
     ) -> None:
         self._connection, self._history = connection, history
         self.spells, self.original = list(spells(history)), configured or ORIGINAL
-        self._replies: Counter[str] = Counter()
+        self.replies: Counter[str] = Counter()
         for model, _, count in overview_totals.read(connection, "models"):
-            self._replies[model or ""] += count
-        self._named = {model: self._version_named(model) for model in self._replies}
+            self.replies[model or ""] += count
+        self._named = {model: self._version_named(model) for model in self.replies}
 
     def main(self, served: Served) -> str:
         return served.promoted.version if served.promoted else self.original
@@ -108,7 +124,7 @@ class _Credit:
     ) -> tuple[list[_Thumb], set[str]]:
         """The standing likes and dislikes, and the versions of which these are only a sample."""
         sizes: Counter[str | None] = Counter()
-        for model, count in self._replies.items():
+        for model, count in self.replies.items():
             sizes[self._named[model]] += count
         shares = {
             model: min(1.0, _MOST_REPLIES / sizes[name])
@@ -131,8 +147,10 @@ class _Credit:
         return thumbs, sampled
 
     def trial(self) -> Trial | None:
-        for since, until, served in reversed(self.spells):
+        for _, until, served in reversed(self.spells):
             if served.trial:
+                # A trial that a rollback brings back keeps its ratings.
+                since = next(start for start, _, one in self.spells if one == served)
                 sides = (self.main(served), served.trial.version)
                 thumbs, sampled = self.thumbs(set(sides), since, until)
                 # A request with no user is never drawn, so it belongs on neither side.

@@ -1,6 +1,5 @@
 """Choosing the run that answers users, and going back on it."""
 
-import asyncio
 import getpass
 import shlex
 from collections.abc import Sequence
@@ -21,6 +20,8 @@ from thumbwise.core.errors import ConflictError, NotFoundError, StaleError, Thum
 from thumbwise.core.records import Record
 from thumbwise.core.releases import Release, Served, served_after
 from thumbwise.core.runs import SUMMARY_FILE
+from thumbwise.serving import availability
+from thumbwise.serving.answers import UpstreamError
 from thumbwise.serving.commands import Commands, Weights, commands_for
 from thumbwise.store import releases as store
 
@@ -111,12 +112,7 @@ class Shipping:
         objection = self._objection(served, run, judged, trial)
         if objection and not force:
             raise objection
-        if not self._is_on_server(version, run):
-            fix = ["Serve it under that name, and promote it again.", *commands.lines()]
-            cause = f"The server at base_url does not have {version} yet, so nothing was changed."
-            error = NotServedError(cause, "\n".join(fix))
-            error.commands = commands
-            raise error
+        self._require_on_server(version, run, commands)
         if trial and not self._still_has(served):
             raise ConflictError(
                 "A trial needs both models, and the server no longer lists the current one.",
@@ -215,25 +211,23 @@ class Shipping:
             )
         return None
 
-    def _is_on_server(self, version: str, run: str) -> bool:
-        if not self._settings.base_url:
-            return True
-        from thumbwise.serving.upstream import Upstream
-
-        names = asyncio.run(Upstream(self._settings.base_url).names_or_probe(version))
-        return any(releases.names_run(name, run) for name in names)
+    def _require_on_server(self, version: str, run: str, commands: Commands) -> None:
+        try:
+            if availability.has_version(self._settings, version, run):
+                return
+            cause = f"The server at base_url does not have {version} yet."
+        except UpstreamError as error:
+            cause = error.cause
+        fix = [f"Nothing was changed. Serve {version}, and promote it again.", *commands.lines()]
+        refusal = NotServedError(cause, "\n".join(fix))
+        refusal.commands = commands
+        raise refusal
 
     def _still_has(self, served: Served) -> bool:
         """Whether the server has what answers outside a trial."""
-        if served.promoted:
-            return self._is_on_server(served.promoted.version, served.promoted.run)
-        if not (self._settings.base_url and (model := self._settings.model)):
-            return True
-        from thumbwise.serving.upstream import Upstream
-
-        names = asyncio.run(Upstream(self._settings.base_url).names_or_probe(model))
-        # llama.cpp answers to any name, so a model of any name but a version's may be the one.
-        return any(not releases.is_version(name) for name in names)
+        if step := served.promoted:
+            return availability.has_version(self._settings, step.version, step.run)
+        return availability.has_configured(self._settings)
 
     def _can_return_to(self, served: Served) -> bool:
         try:

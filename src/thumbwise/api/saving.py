@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from thumbwise.api.workspace import Workspace
 
 _CARD = "README.md"
+_TYPICAL_FILE = "tokenizer_config.json"
 # Beside ours, any of these would make the folder load as another model.
 _MODEL_FILES = ("*.safetensors*", "*config.json", "tokenizer*", "chat_template*", _CARD)
 
@@ -40,7 +41,7 @@ def save(
 ) -> Saved:
     require_local()
     run, folder = verdicts.finished_run(workspace.runs, run), Path(folder)
-    require_own_kind(folder, "tokenizer_config.json")
+    require_own_kind(folder, _TYPICAL_FILE)
     for path in (path for pattern in _MODEL_FILES for path in folder.glob(pattern)):
         if is_foreign(path):
             cause = f"{path} is not from an earlier save, or was changed since."
@@ -63,6 +64,13 @@ def save(
     with workspace.database.writing() as connection:
         forgetting.record_copy(connection, run, str(folder.resolve()))
     return Saved(run, str(folder), merged, precision, str(folder / _CARD))
+
+
+def saved_run(folder: Path) -> str | None:
+    """The run that `save` wrote to this folder, if it did."""
+    if _TYPICAL_FILE not in manifest.listed_files(folder):
+        return None
+    return str(msgspec.json.decode((folder / manifest.NAME).read_bytes())["run"])
 
 
 def require_own_kind(folder: Path, typical_file: str) -> None:

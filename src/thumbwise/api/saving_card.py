@@ -14,7 +14,7 @@ _LIMITS = """
 ## Limits
 
 - It learned from one team's chats and may repeat their content. Share it as you would those chats.
-- It was tested on held-out questions of that team and on the gate's checks, and on nothing else.
+- A verdict covers that team's held-out questions and the gate's checks, and no other use.
 - Its facts are as of its training, and it can state wrong ones with confidence.
 - A quantised copy behaves differently. Gate the file that you serve.
 """

@@ -96,14 +96,19 @@ class Assistant:
             raise
 
     async def models(self) -> Json:
+        history = await asyncio.to_thread(self._history)
+        listing: Json = {"object": "list"}
+        names = [CURRENT] if history else []
         if self.settings.base_url:
-            return await self._upstream.models()
-        promoted = await asyncio.to_thread(self.name_for, None)
-        if not promoted:
-            raise _no_model()
-        names = dict.fromkeys((promoted, self.settings.model or CURRENT))
+            listing = await self._upstream.models()
+        else:
+            promoted = served_after(history).promoted
+            names[:0] = filter(None, (promoted.version if promoted else None, self.settings.model))
+            if not names:
+                raise _no_model()
         about = {"object": "model", "created": 0, "owned_by": "thumbwise"}
-        return {"object": "list", "data": [{"id": name} | about for name in names]}
+        ours = [{"id": name} | about for name in names]
+        return listing | {"data": [*(listing.get("data") or ()), *ours]}
 
     @cached_property
     def _upstream(self) -> Upstream:
