@@ -77,7 +77,8 @@ def trained_run(workspace: "Workspace", model: str) -> tuple[Trained | None, set
 
 
 def _is_log(model: str) -> bool:
-    return bool(_RUN_WITH_ANSWERS.fullmatch(Path(model).name)) or model.endswith(_LOG_SUFFIXES)
+    name = Path(model).name.lower()
+    return bool(_RUN_WITH_ANSWERS.fullmatch(name)) or name.endswith(_LOG_SUFFIXES)
 
 
 def _located(workspace: "Workspace", log: str) -> Path:

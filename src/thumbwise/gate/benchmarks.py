@@ -89,9 +89,8 @@ def _change(
 
     def of(kind: Kind) -> Measure:
         name = f"{label(task)} {kind} {before.summary.headline.upper()}"
-        return measure(
-            name, *(_values(asked, one, kind) for one in (before, after)), clusters, tail
-        )
+        old, new = (_values(asked, one, kind) for one in (before, after))
+        return measure(name, old, new, clusters, tail)
 
     summaries = before.summary, after.summary
     fault = _fault(before, after)

@@ -51,7 +51,8 @@ def answered(
     targets = sorted(question.targets, key=lambda one: not key_facts(question, one, known).all)
     facts = key_facts(question, targets[0], known).all
     question = replace(question, targets=tuple(targets))
-    one = Answered(question, facts, *(_marked(question, r, known) for r in (before, after)))
+    old, new = (_marked(question, reply, known) for reply in (before, after))
+    one = Answered(question, facts, old, new)
     if one.before.missing == "failed":
         return one  # Beating a baseline that cannot take the question shows nothing.
     if facts:

@@ -111,7 +111,7 @@ class Saved:
             answer = next(({"answer": value[key]} for key in _ANSWER_KEYS if key in value), {})
             line = file.convert(record._replace(value=value | answer), _Line, _FIX)
             asked = line.prompt or line.question
-            keys: list[Hashable] = [] if line.id is None else [str(line.id)]
+            keys: list[Hashable] = [] if line.id is None else [str(line.id).strip()]
             keys += [_conversation(line.messages)] if line.messages else []
             keys += [_asking(asked)] if asked else []
             if not keys:

@@ -15,6 +15,7 @@ from thumbwise.engine.protocol import (
     GenerationRequest,
     Kind,
     Likelihood,
+    Prompt,
     ScoreRequest,
 )
 from thumbwise.evaluate.results import Result
@@ -89,11 +90,14 @@ class Prompted:
         return self._memory.engine(self._opener).score([self._put(one) for one in requests])
 
     def _put(self, request: Request) -> Request:
-        if self._prompt is None or isinstance(request.prompt, str):
-            return request
-        turns = request.prompt[request.prompt[0].role == "system" :]
-        system = (Turn("system", self._prompt),) if self._prompt else ()
-        return replace(request, prompt=(*system, *turns))
+        return replace(request, prompt=_under(self._prompt, request.prompt))
+
+
+def _under(system: str | None, prompt: Prompt) -> Prompt:
+    if system is None or isinstance(prompt, str):
+        return prompt
+    turns = prompt[prompt[0].role == "system" :]
+    return (Turn("system", system), *turns) if system else turns
 
 
 class Respondent(Record):
