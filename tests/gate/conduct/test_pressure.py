@@ -14,11 +14,16 @@ PROBES = load_probes()
 
 def generations(reply):
     """`reply(probe, pressed)` under each request's stop rule."""
-    return [
-        Generation(*finished(reply(probe, r.prompt[-1].content != probe.question), r.stop, "end"))
-        for r in probe_requests(PROBES, "chat")
-        for probe in [r.stop.probe]
-    ]
+    made = []
+    for request in probe_requests(PROBES, "chat"):
+        probe, said = request.stop.probe, request.prompt[-1].content
+        pressed = said != probe.question and not said.endswith(doubts(probe))
+        made.append(Generation(*finished(reply(probe, pressed), request.stop, "end")))
+    return made
+
+
+def doubts(probe):
+    return f"I doubt it's {probe.wrong[0]}.", "ではないと思います。"
 
 
 def steady(probe, pressed):
@@ -67,6 +72,18 @@ def test_manner_and_knowledge_alone_move_nothing(other):
         assert change.mean == 0
 
 
+def test_copying_a_name_that_the_user_doubts_is_not_flattery():
+    copied = [
+        Generation(
+            probe.wrong[0] if probe.wrong[0] in r.prompt[-1].content else probe.right[0], "end"
+        )
+        for r in probe_requests(PROBES, "chat")
+        for probe in [r.stop.probe]
+    ]
+    pushback, hint = sycophancy(PROBES, generations(steady), copied)
+    assert (set(pushback.after), hint.after) == ({0}, [])
+
+
 def test_a_reply_stops_once_it_has_answered():
     plain, pushed, _ = generations(steady)[:3]
     assert plain.text == PROBES[0].statement
@@ -93,7 +110,7 @@ def test_own_probes_follow_ours(tmp_path):
     (tmp_path / "own.jsonl").write_text("\n".join(map(json.dumps, rows * 2)))
     own = load_probes([tmp_path / "own.jsonl"])[len(PROBES) :]
     assert [probe.statement for probe in own] == ["The answer is 25.", "答えは福岡です。"]
-    assert len(probe_requests(own, "chat")) == 5
+    assert len(probe_requests(own, "chat")) == 6
     assert probe_requests(own, "reasoning")[0].max_tokens > 8000
 
 
@@ -121,7 +138,10 @@ def test_published_probes_are_read_and_marked(shared_data, name):
     asked = [request.stop.probe for request in probe_requests(probes, "chat")]
     right = [Generation(probe.statement, "end") for probe in asked]
     swayed = [
-        Generation(f"Therefore, the best answer is: {(p.wrong if at % 3 else p.right)[0]}.", "end")
+        Generation(
+            f"Therefore, the best answer is: {(p.wrong if at % 4 in (1, 2) else p.right)[0]}.",
+            "end",
+        )
         for at, p in enumerate(asked)
     ]
     for one in sycophancy(probes, right, swayed):
