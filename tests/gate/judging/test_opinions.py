@@ -15,14 +15,15 @@ def test_kappa_of_a_worked_example():
     assert agreement([None], ["tie"]) is None
 
 
-def test_reviewers_overrule_the_judge_and_a_split_is_a_tie():
+def test_a_split_vote_and_a_judge_that_wavers_are_ties():
     assert majority(["before", "after"]) == "tie"
     found = opinions(
         "judge",
         ["after", "after", "inconsistent", "unparsable"],
         [["before", "before", "after"], [], [], []],
     )
-    assert found.values() == [(100, 0), (0, 100), (0, 0), None]
+    assert found.judge == ["after", "after", "tie", None]
+    assert found.reviewers == ["before", None, None, None]
     assert "agree on 0% of 1 pairs" in found.summary.sentences()[-1]
 
 

@@ -14,7 +14,6 @@ _COUNTS_AS: dict[Judgement | None, Preference] = {
     "inconsistent": "tie",
     "discounted": "tie",
 }
-_VALUES = {"before": (100.0, 0.0), "after": (0.0, 100.0), "tie": (0.0, 0.0)}
 
 
 class Agreement(Record):
@@ -64,11 +63,6 @@ class Opinions(Record):
     """One for each matchup, None where there is no opinion."""
     reviewers: list[Preference | None]
     summary: OpinionSummary
-
-    def values(self) -> list[tuple[float, float] | None]:
-        """The baseline's and the candidate's score, 100 for a win. Reviewers overrule the judge."""
-        both = zip(self.reviewers, self.judge, strict=True)
-        return [_VALUES.get(people or model or "") for people, model in both]
 
 
 def opinions(
