@@ -7,6 +7,8 @@ from markdown_it import MarkdownIt
 from tests.chats import asked, chat, reply, user, write
 from tests.engine.mock_server import events, mock_server
 from thumbwise import Workspace
+from thumbwise.api.gating import prepare_benchmarks
+from thumbwise.core.gate_settings import GateSettings
 
 
 def corrected(workspace, *cases):
@@ -82,3 +84,10 @@ def test_it_needs_no_pytorch_and_replaces_only_itself(cli):
     cli("export", "data")
     assert [cli("knowledge", folder).status for folder in ("out", "data")] == [2, 2]
     assert Path("out/knowledge.md").read_text() == "Edited."
+
+
+def test_the_gate_reads_the_regression_set():
+    corrected(Workspace(), (wrong("1", "Who signs?", "Nobody.", "And in Osaka?"), "It is Sato."))
+    regression = Workspace().knowledge("out").regression
+    (task,) = prepare_benchmarks(GateSettings(benchmarks=(), own_questions=(regression,))).tasks
+    assert all(part in repr(task) for part in ("User: Who signs?", "And in Osaka?", "It is Sato."))
