@@ -127,15 +127,9 @@ def workspace_with_chats(name):
     return workspace
 
 
-@pytest.mark.parametrize(
-    "launcher",
-    [
-        "torch.distributed.run --nproc-per-node 2 --master-port",
-        "accelerate.commands.launch --multi_gpu --num_processes 2 --main_process_port",
-    ],
-    ids=["torchrun", "accelerate"],
-)
-def test_two_workers_give_one_workers_weights(launcher):
+def test_two_workers_give_one_workers_weights():
+    # With --multi_gpu, Accelerate starts its workers through torchrun, so this covers both.
+    launcher = "accelerate.commands.launch --multi_gpu --num_processes 2 --main_process_port"
     Path("thumbwise.toml").write_text(
         '[train]\nprecision = "float32"\nsft_epochs = 2\nbatch_size = 3\nvalidation_share = 0.5\n'
         "kto_epochs = 1\nkto_waiting = true\nrehearsal_share = 0.1\n"
@@ -170,4 +164,5 @@ def test_a_plan_starts_no_run_and_counts_what_the_run_does(cli):
     assert plan["choices"]["precision"] == done.precision
     planned = [(stage["steps"], stage["tokens"]) for stage in plan["stages"]]
     assert planned == [(len(stage.steps), stage.tokens) for stage in done.stages]
+    assert "an estimate" in cli("train", "--model", model, "--plan").out
     assert Workspace(train={"memory_gb": 0.1}).plan(model).seconds is None

@@ -66,7 +66,7 @@ def describe_plan(plan: "Plan") -> Iterator[str]:
     rows = [[one.name.upper(), *(getattr(one, field) for field in fields)] for one in plan.stages]
     yield from table([heads, *rows], "<>>>>>>>")
     yield f"Held out: {plan.held_out:,} examples, for the gate."
-    yield f"Method:   {choices.method_name}, in {choices.precision} on the {plan.device.upper()}."
+    yield f"Method:   {choices.method_name}, in {choices.precision} on {plan.device.upper()}."
     yield (
         f"Rows:     {choices.row_tokens:,} tokens at once. The longest example has "
         f"{plan.longest_example:,}, so activation checkpointing is "

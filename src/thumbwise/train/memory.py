@@ -12,6 +12,7 @@ from transformers import AutoModelForCausalLM, PreTrainedConfig
 from transformers.pytorch_utils import Conv1D
 
 from thumbwise.core.train_settings import TrainSettings
+from thumbwise.engine.local.head import CHUNK_TOKENS
 from thumbwise.engine.local.loading import PRECISIONS, quietly
 from thumbwise.train import workers
 from thumbwise.train.adapters import training_precision
@@ -21,7 +22,7 @@ _ROW_TOKENS = (2048, 1024, 512, 256)
 _NF4_BYTES = 0.52
 _TRAINED_BYTES = 16  # A weight, its gradient and Adam's two moments.
 _KEPT_FOR_EACH_FEATURE = 1.5
-_LOGITS_AT_ONCE = 512
+_BYTES_A_LOGIT = 24
 _LIBRARIES = 0.3 * GB
 _FRAGMENTATION = 1.1
 
@@ -77,7 +78,7 @@ def needed(
     # A longer example keeps each layer's input alone, and computes one layer again at a time.
     alone = longest * shape.layers * shape.width * size + 2 * one_layer(longest) + 8 * longest**2
     activations = max((shape.layers + 1) * one_layer(row_tokens), alone)
-    logits = 12 * _LOGITS_AT_ONCE * shape.vocabulary
+    logits = _BYTES_A_LOGIT * CHUNK_TOKENS * shape.vocabulary
     return round(weights + _FRAGMENTATION * (activations + logits) + _LIBRARIES)
 
 
