@@ -31,7 +31,8 @@ def learned(model):
 
     named = sorted(model.named_parameters(), key=lambda pair: pair[0])
     moved = torch.cat([weight.detach().flatten() for name, weight in named if "lora_B" in name])
-    return (moved / moved.norm()).cpu().numpy(), torch.cuda.max_memory_allocated() / 1e6
+    moved = moved.cpu().double()
+    return (moved / moved.norm()).numpy(), torch.cuda.max_memory_allocated() / 1e6
 
 
 def train(work, setting):

@@ -29,7 +29,7 @@ class Head:
             return None
         ramp = torch.linspace(-60, 60, layer.out_features, device=model.device)
         given = torch.stack([ramp, torch.full_like(ramp, 2**-12), torch.full_like(ramp, 2**30)])
-        with layer.register_forward_hook(lambda *_: given[None].clone()):
+        with layer.register_forward_hook(lambda *call: given.reshape(call[2].shape).clone()):
             ids = torch.ones(1, len(given), dtype=torch.long, device=model.device)
             logits = model(input_ids=ids, use_cache=False).logits[0].float()
         scale, largest = logits[1, 0].item() * 2**12, logits[2, 0].item()
@@ -44,8 +44,8 @@ class Head:
         layer, states = model.get_output_embeddings(), []
 
         def intercept(_: nn.Module, inputs: tuple[Tensor, ...]) -> Tensor:
-            states.append(inputs[0].squeeze(0))
-            return inputs[0][:, :0]
+            states.append(inputs[0].flatten(0, -2))
+            return inputs[0][..., :0, :]
 
         with layer.register_forward_pre_hook(intercept):
             run()

@@ -121,6 +121,17 @@ def _shares(
         yield run, scores.softmax(-1), scores
 
 
+def plain_scale(
+    query: Tensor, mask: Tensor | None, scaling: float | None = None, **options: Any
+) -> float:
+    """The scale of the scores, for an attention that adds nothing of its own to them."""
+    if any(
+        extra is not None for extra in (mask, options.get("s_aux"), options.get("position_bias"))
+    ):
+        raise ValueError("This model's attention has a mask, sinks or a bias of its own.")
+    return query.shape[3] ** -0.5 if scaling is None else scaling
+
+
 def _attention(
     module: Any,
     query: Tensor,
@@ -130,14 +141,10 @@ def _attention(
     *,
     layer_runs: Sequence[Sequence[Run]],
     through_trunk: Callable[[int, Tensor], Tensor] | None,
-    scaling: float | None = None,
     softcap: float | None = None,
     **options: Any,
 ) -> tuple[Tensor, None]:
-    extras = (attention_mask, options.get("s_aux"), options.get("position_bias"))
-    if any(extra is not None for extra in extras):
-        raise ValueError("This model's attention has a mask, sinks or a bias of its own.")
-    scale = query.shape[3] ** -0.5 if scaling is None else scaling
+    scale = plain_scale(query, attention_mask, **options)
     if through_trunk:
         states = through_trunk(module.layer_idx, torch.cat([key, value], 3).to(value.dtype))
         key, value = states.split([key.shape[3], value.shape[3]], 3)

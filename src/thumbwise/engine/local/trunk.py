@@ -37,9 +37,9 @@ class Trunk:
             for states, copy in self._layers.values()
             if states.requires_grad and copy.grad is not None
         ]
-        self._layers.clear()
         if found:
             torch.autograd.backward([states for states, _ in found], [to for _, to in found])
+        self._layers.clear()
 
 
 def common_trunks(groups: Sequence[Sequence[Tokens]], longest: float) -> dict[Ids, list[int]]:
