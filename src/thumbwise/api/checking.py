@@ -30,6 +30,7 @@ from thumbwise.store import checks, ledger
 SAMPLE = 3000
 """How many rated chats are read, which puts a share within two points."""
 QUICK_SAMPLE = 500
+_TARGETS_A_CHAT = 30
 
 # Where the published benchmarks, and people's own sets, keep the question.
 _QUESTION_FIELDS = {"question", "prompt", "input", "instruction", "query", "ctx", "sentence"}
@@ -152,7 +153,7 @@ def _kept(derived: Iterable[Derivation]) -> Iterator[Candidate]:
 
 def _checkable(derived: Sequence[Derivation], share: float) -> list[Place]:
     """One for each held-out topic that the gate could mark, as far as there are not plenty."""
-    targets = [e for derivation in derived for e in derivation.examples() if e.rejected is None]
+    targets = [e for derivation in derived for e in derivation.first_targets(_TARGETS_A_CHAT)]
     held_out = {example.id: example for example in holdout.split(targets, share).held_out}
     by_topic: dict[str, Place] = {}
     for question in questions_of(held_out.values()):

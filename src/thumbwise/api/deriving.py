@@ -1,10 +1,11 @@
 """Keeping the cached ledger true to the facts, and reading examples and fates from them."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from sqlalchemy import Connection
 
+from thumbwise.core.collector import collecting_seldom
 from thumbwise.core.errors import NotFoundError, ThumbwiseError
 from thumbwise.core.ledger import RULES_VERSION
 from thumbwise.core.progress import progress
@@ -16,8 +17,9 @@ from thumbwise.curate.links import copy_link, links_of
 from thumbwise.curate.privacy.phones import is_region
 from thumbwise.curate.privacy.veil import Policy
 from thumbwise.curate.replies import Reply, replies_of
+from thumbwise.curate.stances import keepers, stances_of
 from thumbwise.store import facts, groups, ledger, privacy
-from thumbwise.store.bulk import batches
+from thumbwise.store.bulk import BATCH, batches
 from thumbwise.store.database import Database
 
 
@@ -43,7 +45,9 @@ def derive_new(connection: Connection, chats: Mapping[int, Chat]) -> set[int]:
     derivation = Derivation(list(chats.values()), EVERYTHING, policy(connection))
     ledger.add(connection, dict(zip(chats, derivation.ledgers(), strict=True)))
     replies = zip(chats, derivation.replies, strict=True)
-    return groups.add_links(connection, {key: links_of(own) for key, own in replies if own})
+    linked = groups.add_links(connection, {key: links_of(own) for key, own in replies if own})
+    ledger.doubt(connection, linked)
+    return linked
 
 
 def refresh(connection: Connection, keys: Iterable[int]) -> ExampleChanges:
@@ -54,6 +58,7 @@ def refresh(connection: Connection, keys: Iterable[int]) -> ExampleChanges:
     return derive_groups(connection, stale)
 
 
+@collecting_seldom()
 def derive_groups(
     connection: Connection, keys: Iterable[int], new: range = range(0)
 ) -> ExampleChanges:
@@ -62,15 +67,45 @@ def derive_groups(
     The examples of the `new` chats count as added, whatever `derive_new` made of them at first.
     """
     changes: Counter[str] = Counter()
-    in_force = policy(connection)
     with progress("Applying the rules to chats") as advance:
-        for chats in groups.whole_groups(connection, sorted(keys)):
-            ledgers = Derivation(list(chats.values()), EVERYTHING, in_force).ledgers()
-            changes += ledger.save(connection, dict(zip(chats, ledgers, strict=True)), new)
-            advance(len(chats))
+        for derived in _derive_enough(connection, sorted(keys)):
+            changes += ledger.save(connection, derived.ledgers, new)
+            groups.set_stances(connection, derived.ledgers, derived.stances)
+            advance(len(derived.ledgers))
     if new:
         changes["added"] += ledger.count_kept(connection, new)
     return ExampleChanges(**changes)
+
+
+class _Derived:
+    def __init__(self, chats: Mapping[int, Chat], in_force: Policy) -> None:
+        self.derivation = Derivation(list(chats.values()), EVERYTHING, in_force)
+        self.ledgers = dict(zip(chats, self.derivation.ledgers(), strict=True))
+        self.stances = {
+            (key, link): stance
+            for key, replies in zip(chats, self.derivation.replies, strict=True)
+            for link, stance in stances_of(replies, self.derivation).items()
+        }
+
+
+def _derive_enough(connection: Connection, keys: Sequence[int]) -> Iterator[_Derived]:
+    """Whole groups, unless a sample shows that nothing changes for those that it leaves out."""
+    in_force = policy(connection)
+    if 0 < len(keys) <= BATCH:
+        chats, standing = groups.sample_of_groups(connection, keys)
+        derived = _Derived(chats, in_force)
+        # Who keeps an example goes by name, and one that was left out may be next in line.
+        keeping = keepers(derived.derivation, (chats[key] for key, _ in standing))
+        theirs = {
+            key: derived.ledgers[key]
+            for key, chat in chats.items()
+            if (chat.source, chat.id) in keeping
+        }
+        if standing.items() <= derived.stances.items() and not ledger.differing(connection, theirs):
+            yield derived
+            return
+    for chats in groups.whole_groups(connection, keys):
+        yield _Derived(chats, in_force)
 
 
 def rebuild(connection: Connection) -> ExampleChanges:

@@ -16,7 +16,8 @@ from thumbwise.core.progress import progress
 from thumbwise.core.records import Chat, Rating, Record
 from thumbwise.core.source_settings import ReadOptions
 from thumbwise.curate.adopting import adopt
-from thumbwise.curate.merging import clear_absent, clear_clicks, merge
+from thumbwise.curate.docket import Docket
+from thumbwise.curate.merging import clear_absent, clear_clicks, merge_all
 from thumbwise.sources import Damaged, Export, native, open_export
 from thumbwise.store import conversations, cursors, facts, ledger
 from thumbwise.store.bulk import batches
@@ -25,7 +26,7 @@ from thumbwise.store.bulk import batches
 _MOST_DAMAGED = 0.5
 _MOST_UNREADABLE = 0.05
 # A row of a feedback export can hold a whole chat, so few are kept in memory at once.
-_COPIES_AT_ONCE = 500
+_CHATS_AT_ONCE = 500
 _CHARACTERS_AT_ONCE = 10**7
 
 
@@ -114,16 +115,18 @@ def _said(chat: Chat) -> list[object]:
 
 def _few_at_once(chats: Iterator[Chat]) -> Iterator[list[Chat]]:
     few: list[Chat] = []
+    ids: set[str] = set()
     characters = 0
     for chat in chats:
         few.append(chat)
+        ids.add(chat.id)
         for message in chat.messages:
             characters += len(message.content)
             if message.passages:
                 characters += sum(len(one.text) for one in message.passages)
-        if len(few) == _COPIES_AT_ONCE or characters > _CHARACTERS_AT_ONCE:
+        if len(ids) == _CHATS_AT_ONCE or characters > _CHARACTERS_AT_ONCE:
             yield few
-            few, characters = [], 0
+            few, ids, characters = [], set(), 0
     yield few
 
 
@@ -206,21 +209,18 @@ class _Importer:
         self._save(stored, merged, new, digests)
 
     def _merged(self, chat: Chat | None, copies: Sequence[Chat], batch: int) -> Chat:
-        for copy in copies:
-            chat = merge(chat, copy, batch)
-            if copy.decisions:
-                chat = self._adopt(chat, copy)
-        assert chat
-        return chat
-
-    def _adopt(self, chat: Chat, copy: Chat) -> Chat:
-        for decision in copy.decisions:
+        chat = merge_all(chat, copies, batch)
+        offered = [decision for copy in copies for decision in copy.decisions]
+        if not offered:
+            return chat
+        docket = Docket(chat)
+        for decision in offered:
             try:
-                chat = adopt(chat, decision)
+                adopt(docket, decision)
             except ThumbwiseError as error:
                 cause = f"the correction of {decision.reply} was left out. {error.cause}"
-                self.skipped.append(Skipped(copy.source, None, copy.id, cause))
-        return chat
+                self.skipped.append(Skipped(chat.source, None, chat.id, cause))
+        return docket.chat
 
     def _clear_absent(
         self, export: Export, present: defaultdict[str, set[Rating]], batch: int

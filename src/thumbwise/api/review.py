@@ -4,6 +4,7 @@ import getpass
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
+from operator import attrgetter, itemgetter
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -19,11 +20,12 @@ from thumbwise.core.ledger import HOLDS, Listing
 from thumbwise.core.queue_filter import parse_filter
 from thumbwise.core.records import Decision, Record
 from thumbwise.core.sameness import plain
-from thumbwise.curate.decisions import Ruling, check_current, decide, told, unseen_decision
+from thumbwise.curate.decisions import Ruling, check_current, told, unseen_decision
+from thumbwise.curate.docket import Docket
 from thumbwise.curate.explaining import ReviewItem, review_item
 from thumbwise.curate.replies import Reply, replies_of
 from thumbwise.store import facts, ledger, queue
-from thumbwise.store.bulk import batches
+from thumbwise.store.bulk import batches_of_chats
 from thumbwise.store.database import Database
 
 __all__ = ["Review", "ReviewList", "ReviewReport", "ReviewSheet", "Ruling"]
@@ -193,16 +195,18 @@ def _record(
     """What was recorded, how many of a file's rows came too late, and notes on that file."""
     now = datetime.now(UTC)
     recorded, overtaken, notes = [], 0, []
-    for batch in batches(requests):
+    for batch in batches_of_chats(requests, attrgetter("chat")):
         keys = facts.keys_by_name(connection, {request.chat for request in batch})
         stored = facts.load(connection, keys.values())
-        chats = dict(stored)
+        dockets = {key: Docket(chat) for key, chat in stored.items()}
         for request in batch:
             try:
                 key = deriving.find_chat(keys, request.chat, request.source)
-                replies = replies_of(chats[key])
-                reply = deriving.find_reply(replies, request.chat, request.reply)
-                decision = decide(request.ruling, reply, replies, request.reviewer or reviewer, now)
+                docket = dockets[key]
+                reply = deriving.find_reply(
+                    docket.holding(request.reply), request.chat, request.reply
+                )
+                decision = docket.decide(request.ruling, reply, request.reviewer or reviewer, now)
             except ThumbwiseError as error:
                 if file is None:
                     raise
@@ -218,9 +222,9 @@ def _record(
                 if not counts:
                     overtaken += 1
                     continue
-            chats[key] = replace(chats[key], decisions=(*chats[key].decisions, decision))
+            docket.record(decision)
             recorded.append(_Recorded(key, reply.id, request))
-        facts.update(connection, [(key, stored[key], chat) for key, chat in chats.items()])
+        facts.update(connection, [(key, stored[key], one.chat) for key, one in dockets.items()])
     return recorded, overtaken, notes
 
 
@@ -263,7 +267,7 @@ def _check_nothing_is_lost(connection: Connection, file: StrPath) -> None:
 
 
 def _items(connection: Connection, names: Sequence[tuple[int, str]]) -> Iterator[ReviewItem]:
-    for batch in batches(names):
+    for batch in batches_of_chats(names, itemgetter(0)):
         chats = facts.load(connection, {key for key, _ in batch})
         replies = {(key, r.id): r for key, chat in chats.items() for r in replies_of(chat)}
         yield from (review_item(replies[name]) for name in batch)

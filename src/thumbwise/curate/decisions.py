@@ -64,15 +64,18 @@ def told(decision: Decision) -> str:
 
 
 def decide(
-    ruling: Ruling, reply: Reply, chat_replies: Sequence[Reply], reviewer: str, at: datetime
+    ruling: Ruling, reply: Reply, others: Sequence[Reply], reviewer: str, at: datetime
 ) -> Decision | None:
-    """The decision to record, or None if it already stands. One that the rules forbid raises."""
+    """The decision to record, or None if it already stands. One that the rules forbid raises.
+
+    `others` holds at least those replies of the chat that have the correction's text.
+    """
     standing = reply.decision or reply.outdated
     decision = Decision(reply.id, ruling.kind, reviewer, at, _basis(ruling, reply))
     if ruling.kind == "undo":
         return _undo(reply, decision) if standing else None
     if ruling.kind == "correct":
-        _check_correction(plain(ruling.correction), reply, chat_replies)
+        _check_correction(plain(ruling.correction), reply, others)
         drafted = ruling.model_drafted
         if drafted is None:
             drafted = bool(standing and standing.model_drafted)
@@ -108,14 +111,14 @@ def _undo(reply: Reply, undo: Decision) -> Decision:
     return undo
 
 
-def _check_correction(text: str, reply: Reply, chat_replies: Sequence[Reply]) -> None:
+def _check_correction(text: str, reply: Reply, others: Sequence[Reply]) -> None:
     if all(unicodedata.category(char) == "Cf" or char.isspace() for char in text):
         raise ThumbwiseError("The correction is empty.", "Write the right reply, or discard it.")
     if text == plain(reply.text):
         raise ThumbwiseError(
             "The correction is the same as the reply.", "If the reply is fine, discard the item."
         )
-    for other in chat_replies:
+    for other in others:
         if other.answers_same_question(reply) and other.disliked and text == plain(other.text):
             raise ThumbwiseError(
                 f"The correction is the same as {other.id}, a disliked reply to that question.",

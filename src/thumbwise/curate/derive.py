@@ -5,7 +5,7 @@ The chats given must include all that share a link with any of them, since copie
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from itertools import groupby
+from itertools import groupby, islice
 
 from thumbwise.core.digests import digest
 from thumbwise.core.examples import Example
@@ -73,6 +73,12 @@ class Derivation:
         """The corrected targets with their duplicates, of which one may be the newest."""
         targets = (c for c in self.candidates if c.corrected and not c.rejected)
         return self._written_out((c for c in targets if c.state in ("kept", "duplicate")), prompts)
+
+    def first_targets(self, most: int) -> Iterator[Example]:
+        """Of each chat. All of a long one, each with its context, would take quadratic time."""
+        targets = (c for c in self.candidates if c.state == "kept" and not c.rejected)
+        by_chat = groupby(targets, lambda candidate: id(candidate.reply.chat))
+        return self._written_out((c for _, own in by_chat for c in islice(own, most)), AS_STORED)
 
     def undesirable(
         self, waiting: Collection[ReviewState], prompts: PromptSettings = AS_STORED

@@ -14,21 +14,31 @@ _NOTHING = Chat("", "", ())
 
 def merge(stored: Chat | None, copy: Chat, batch: int) -> Chat:
     """The chat with what the copy adds. `batch` numbers the file that the copy came in."""
+    return merge_all(stored, [copy], batch)
+
+
+def merge_all(stored: Chat | None, copies: Sequence[Chat], batch: int) -> Chat:
+    """The same for several copies in turn, of which thousands may each bring one rating."""
     stored = stored or _NOTHING
-    ratings = list(stored.ratings)
-    if copy.ratings:
-        known = _by_message_and_rater(stored.ratings)
-        for key, own in _by_message_and_rater(copy.ratings).items():
-            ratings += _new_ratings(known.get(key, []), own, batch)
-    return Chat(
-        copy.source,
-        copy.id,
-        _merge_messages(stored, copy),
-        tuple(ratings),
-        stored.decisions,
-        copy.tools or stored.tools,
-        copy.author or stored.author,
+    messages, ratings, tools, author = (
+        stored.messages,
+        [*stored.ratings],
+        stored.tools,
+        stored.author,
     )
+    known = _by_message_and_rater(ratings)
+    for copy in copies:
+        if not messages:
+            messages = copy.messages
+        elif copy.messages and copy.messages != messages:
+            messages = _merge_messages(Chat("", "", messages, tuple(ratings)), copy)
+        if copy.ratings:
+            for key, own in _by_message_and_rater(copy.ratings).items():
+                new = list(_new_ratings(known[key], own, batch))
+                known[key] += new
+                ratings += new
+        tools, author = copy.tools or tools, copy.author or author
+    return Chat(copy.source, copy.id, messages, tuple(ratings), stored.decisions, tools, author)
 
 
 def add_click(chat: Chat, rating: Rating, now: datetime) -> Chat:
@@ -78,10 +88,6 @@ def clear_clicks(chat: Chat, clicks: Collection[str], batch: int) -> Chat:
 
 
 def _merge_messages(stored: Chat, copy: Chat) -> tuple[Message, ...]:
-    if not stored.messages:
-        return copy.messages
-    if stored.messages == copy.messages:
-        return stored.messages
     versions = {message.id: message for message in stored.messages}
     kept_for_a_like, brought_by_a_like = _liked_in_one(stored, copy), _liked_in_one(copy, stored)
     # A new message goes before the next known one, so the order of imports does not decide it.

@@ -1,7 +1,7 @@
 """A chat's replies, each with its context, its standing ratings and its review."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from datetime import datetime
 
 from msgspec import Struct
@@ -41,6 +41,8 @@ class Reply(Struct, eq=False):
     """The standing decision, if it was about this text and context."""
     outdated: Decision | None = None
     """The standing decision, if it was about another text or context."""
+    history: tuple[Decision, ...] = ()
+    """Every decision on it, oldest first."""
 
     @property
     def id(self) -> str:
@@ -75,12 +77,6 @@ class Reply(Struct, eq=False):
     def basis(self) -> str:
         """What a decision rests on. Stored with decisions, so its recipe must never change."""
         return "v" + digest(self.context_key, self.text_key)[:16]
-
-    @property
-    def history(self) -> tuple[Decision, ...]:
-        """Every decision on it, oldest first."""
-        parts = {part.id for part in self.parts}
-        return tuple(decision for decision in self.chat.decisions if decision.reply in parts)
 
     @property
     def text(self) -> str:
@@ -210,13 +206,8 @@ def _attach_ratings(chat: Chat, replies: Sequence[Reply]) -> None:
     by_message: dict[str, list[Rating]] = {}
     for rating in chat.ratings:
         by_message.setdefault(rating.message, []).append(rating)
-    holders: dict[str, list[Reply]] = {}
-    for reply in replies:
-        for part in reply.parts:
-            if part.id in by_message:
-                holders.setdefault(part.id, []).append(reply)
     by_reply: dict[Reply, dict[str, Rating]] = {}
-    for message, holding in holders.items():
+    for message, holding in _holders(replies, by_message).items():
         for rater, rating in standing_by_rater(by_message[message]).items():
             for reply in holding:
                 # Liking a step that several replies share says nothing of how each went on.
@@ -235,17 +226,32 @@ def _weight(rating: Rating) -> tuple[bool, tuple[datetime, bool]]:
     return rating.kind == "dislike", moment(rating)
 
 
-def _attach_decisions(chat: Chat, replies: Sequence[Reply]) -> None:
-    latest = {decision.reply: decision for decision in chat.decisions}
+def _holders(replies: Sequence[Reply], messages: Container[str]) -> dict[str, list[Reply]]:
+    """The replies that each of these messages is part of."""
+    holders: dict[str, list[Reply]] = {}
     for reply in replies:
-        # A reply that has grown since its review has a new last message.
-        made = (latest[part.id] for part in reversed(reply.parts) if part.id in latest)
-        decision = next(made, None)
-        if decision and decision.kind != "undo":
-            if decision.basis == reply.basis:
-                reply.decision = decision
-            else:
-                reply.outdated = decision
+        for part in reply.parts:
+            if part.id in messages:
+                holders.setdefault(part.id, []).append(reply)
+    return holders
+
+
+def _attach_decisions(chat: Chat, replies: Sequence[Reply]) -> None:
+    holders = _holders(replies, {decision.reply for decision in chat.decisions})
+    for decision in chat.decisions:
+        for reply in holders.get(decision.reply, ()):
+            attach_decision(reply, decision)
+
+
+def attach_decision(reply: Reply, decision: Decision) -> None:
+    """Give a reply the next decision on one of its parts."""
+    reply.history += (decision,)
+    latest = {one.reply: one for one in reply.history}
+    # A reply that has grown since its review has a new last message.
+    last = next(latest[part.id] for part in reversed(reply.parts) if part.id in latest)
+    standing = None if last.kind == "undo" else last
+    is_current = last.basis == reply.basis
+    reply.decision, reply.outdated = (standing, None) if is_current else (None, standing)
 
 
 def _mark_asked_again(replies: Sequence[Reply], nodes: dict[str, Node]) -> None:

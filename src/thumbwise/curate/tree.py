@@ -26,13 +26,15 @@ class Node(Struct, eq=False):
     """The first user message on that path."""
     children: list[Message]
 
-    def path(self) -> list[Message]:
-        messages = []
+    def upwards(self) -> Iterator["Node"]:
+        """This node, and then each above it."""
         node: Node | None = self
         while node:
-            messages.append(node.message)
+            yield node
             node = node.parent
-        return messages[::-1]
+
+    def path(self) -> list[Message]:
+        return [node.message for node in self.upwards()][::-1]
 
 
 def walk(chat: Chat) -> Iterator[Node]:

@@ -1,6 +1,6 @@
 """Statements over many rows."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 from itertools import islice
 from typing import Any, TypeVar
@@ -16,6 +16,20 @@ BATCH = 500
 def batches(values: Iterable[T], size: int = BATCH) -> Iterator[list[T]]:
     remaining = iter(values)
     while batch := list(islice(remaining, size)):
+        yield batch
+
+
+def batches_of_chats(values: Iterable[T], chat: Callable[[T], Hashable]) -> Iterator[list[T]]:
+    """Counted in chats, so that the many values of a long one do not load it again and again."""
+    batch: list[T] = []
+    seen = set()
+    for value in values:
+        seen.add(chat(value))
+        if len(seen) > BATCH:
+            yield batch
+            batch, seen = [], {chat(value)}
+        batch.append(value)
+    if batch:
         yield batch
 
 

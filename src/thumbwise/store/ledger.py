@@ -34,13 +34,11 @@ def save(
     connection: Connection, ledgers: Mapping[int, ChatLedger], uncounted: Container[int] = ()
 ) -> Counter[str]:
     """Replace these chats' ledgers, and count the examples added, updated and withdrawn."""
-    query = select(tallies.c.chat, tallies.c.ledger_digest)
-    saved = dict(select_in(connection, query, tallies.c.chat, ledgers))
-    changed = {key: one for key, one in ledgers.items() if digest(one) != saved.get(key)}
+    changed = differing(connection, ledgers)
     if not changed:
         return Counter()
 
-    before = _take_out(connection, [key for key in changed if key in saved])
+    before = _take_out(connection, changed)
     difference = overview_totals.of(changed.values())
     difference.subtract(overview_totals.of(before.values()))
     overview_totals.add(connection, difference)
@@ -51,6 +49,21 @@ def save(
         updated=sum(old[id] != new[id] for id in old.keys() & new.keys()),
         withdrawn=len(old.keys() - new.keys()),
     )
+
+
+def differing(connection: Connection, ledgers: Mapping[int, ChatLedger]) -> dict[int, ChatLedger]:
+    """Those that are not as saved."""
+    query = select(tallies.c.chat, tallies.c.ledger_digest)
+    saved = dict(select_in(connection, query, tallies.c.chat, ledgers))
+    return {key: one for key, one in ledgers.items() if digest(one) != saved.get(key)}
+
+
+def doubt(connection: Connection, keys: Iterable[int]) -> None:
+    """Have these chats' saved ledgers differ from any other."""
+    for batch in batches(keys):
+        connection.execute(
+            tallies.update().where(tallies.c.chat.in_(batch)).values(ledger_digest="")
+        )
 
 
 def _insert(connection: Connection, ledgers: Mapping[int, ChatLedger]) -> None:
@@ -94,12 +107,13 @@ def _take_out(connection: Connection, keys: Collection[int]) -> dict[int, ChatLe
 def _load(connection: Connection, keys: Collection[int]) -> dict[int, ChatLedger]:
     """These chats' saved ledgers, without their text."""
     fates_of, entries_of = defaultdict(list), defaultdict(list)
-    for row in select_in(connection, select(fates), fates.c.chat, keys):
-        fields = row._asdict() | {"reasons": tuple(msgspec.json.decode(row.reasons)), "text": ""}
-        fates_of[fields.pop("chat")].append(Fate(**fields))
-    for row in select_in(connection, select(entries), entries.c.chat, keys):
-        fields = row._asdict()
-        entries_of[fields.pop("chat")].append(Entry(**fields))
+    for key, *first, reasons, question, rank in select_in(
+        connection, select(fates), fates.c.chat, keys
+    ):
+        fields = *first, tuple(msgspec.json.decode(reasons)), question, rank, ""
+        fates_of[key].append(Fate(*fields))
+    for key, *row in select_in(connection, select(entries), entries.c.chat, keys):
+        entries_of[key].append(Entry(*row))
     query = select(tallies.c.chat, tallies.c.replies, tallies.c.unmatched_ratings)
     return {
         key: ChatLedger(tuple(fates_of[key]), tuple(entries_of[key]), replies, unmatched)

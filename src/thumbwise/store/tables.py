@@ -47,8 +47,8 @@ def _chat_key() -> Column[int]:
 
 
 def _queue_index(name: str, *columns: str) -> Index:
-    queued = text("review IS NOT NULL")
-    return Index(name, *columns, sqlite_where=queued, postgresql_where=queued)
+    # Partial in PostgreSQL too, by its migration. To say so here would load that dialect at start.
+    return Index(name, *columns, sqlite_where=text("review IS NOT NULL"))
 
 
 # Facts
@@ -135,6 +135,8 @@ links = Table(
     metadata,
     _chat_key(),
     Column("link", Text, primary_key=True, index=True),
+    # As curate/stances.py makes it. None until the chat has been derived with its group.
+    Column("stance", Text),
 )
 
 tallies = Table(

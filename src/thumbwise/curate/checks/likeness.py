@@ -3,8 +3,8 @@
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
-from heapq import nsmallest
+from collections.abc import Container, Iterable, Sequence
+from itertools import takewhile
 from zlib import crc32
 
 from rapidfuzz.fuzz import ratio
@@ -13,6 +13,7 @@ from thumbwise.core.findings import Finding
 from thumbwise.curate.candidates import Candidate
 from thumbwise.curate.checks.places import MOST_EXAMPLES, places
 from thumbwise.curate.replies import Reply
+from thumbwise.curate.tree import Node
 
 # Scripts without spaces are taken a character at a time.
 _WORD = re.compile(r"[^\W\u2e80-\ud7ff]+|[^\W]")
@@ -63,11 +64,16 @@ def evaluation_overlap(kept: Iterable[Candidate], questions: Iterable[str]) -> F
             holders[run].append(number)
     total = count = 0
     first: list[Reply] = []
-    for target in (one for one in kept if not one.rejected and one.reply.context):
+    chat = None
+    known: dict[Node, set[str]] = {}
+    for target in kept:
+        if target.rejected or not target.reply.context:
+            continue
         total += 1
-        path = target.reply.context.path() if target.reply.context else []
-        said = {run for m in path if m.role == "user" for run in _runs(_words(m.content))}
-        shared = Counter(number for run in said & holders.keys() for number in holders[run])
+        if target.reply.chat is not chat:
+            chat, known = target.reply.chat, {}
+        said = _runs_down_to(target.reply.context, holders, known)
+        shared = Counter(number for run in said for number in holders[run])
         if any(found >= _CONTAINED * len(runs_of[number]) for number, found in shared.items()):
             count += 1
             first = [*first, target.reply][:MOST_EXAMPLES]
@@ -83,17 +89,29 @@ def evaluation_overlap(kept: Iterable[Candidate], questions: Iterable[str]) -> F
     )
 
 
+def _runs_down_to(last: Node, wanted: Container[str], known: dict[Node, set[str]]) -> set[str]:
+    """The wanted runs in the user messages of a path. `known` spares reading a message twice."""
+    unread = list(takewhile(lambda node: node not in known, last.upwards()))
+    for node in reversed(unread):
+        above = known[node.parent] if node.parent else set()
+        runs = _runs(_words(node.message.content)) if node.message.role == "user" else ()
+        new = {run for run in runs if run in wanted and run not in above}
+        known[node] = above | new if new else above
+    return known[last]
+
+
 def _words(text: str) -> tuple[str, ...]:
     return tuple(_WORD.findall(unicodedata.normalize("NFKC", text).casefold()))
 
 
 def _runs(words: Sequence[str], length: int = _RUN) -> set[str]:
     """A text shorter than a run is one run, so it matches only a message that is all of it."""
-    return {" ".join(words[at : at + length]) for at in range(max(1, len(words) - length + 1))}
+    runs = zip(*(words[at:] for at in range(length)), strict=False)
+    return set(map(" ".join, runs)) or {" ".join(words)}
 
 
 def _sketch(words: Sequence[str]) -> list[int]:
-    return nsmallest(_SKETCH, (crc32(run.encode()) for run in _runs(words, 2)))
+    return sorted(map(crc32, map(str.encode, _runs(words, 2))))[:_SKETCH]
 
 
 def _alike(one: str, other: str) -> bool:

@@ -94,8 +94,9 @@ def liked_giving_way(kept: Sequence[Candidate]) -> Finding | None:
 
 
 def _gives_way(reply: Reply) -> bool:
-    path = reply.asked.path() if reply.asked else []
-    if len(path) < 3 or path[-2].role != "assistant":
+    earlier = reply.asked and reply.asked.parent
+    if not (reply.asked and earlier and earlier.parent) or earlier.message.role != "assistant":
         return False
-    question = next((m.content for m in reversed(path[:-2]) if m.role == "user"), "")
-    return gives_way(question, path[-2].content, path[-1].content, reply.text)
+    above = (node.message for node in earlier.upwards())
+    question = next((message.content for message in above if message.role == "user"), "")
+    return gives_way(question, earlier.message.content, reply.asked.message.content, reply.text)

@@ -2,6 +2,7 @@
 
 import re
 import string
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 
 from thumbwise.curate.privacy import numbers, phones, secrets
@@ -15,6 +16,8 @@ _KEY_CHARACTERS = bytes.maketrans(_IN_KEYS, b"a" * len(_IN_KEYS))
 _SHORTEST_KEY = b"a" * 15
 _SHORTEST_NUMBER = b"0" * numbers.FEWEST_DIGITS
 _SHORTEST_REPEATED = 6
+_IN_WORD = re.compile("[A-Za-z0-9]")
+_OPENING = re.compile(rf"(?<!{_IN_WORD.pattern})(?=(.{{{_SHORTEST_REPEATED}}}))", re.DOTALL)
 _AT_OPENINGS = {sign[0] for sign in secrets.AT_SIGNS}
 _NOTHING: Mapping[str, Value] = {}
 
@@ -36,13 +39,27 @@ def values_by_text(
         return {}
     known = {value.key: value for values in first for value in _apart(values)}
     found = {}
-    repeated = [k for k, v in known.items() if v.kind == "secret" and len(k) >= _SHORTEST_REPEATED]
-    alternatives = "|".join(map(re.escape, sorted(repeated, key=len, reverse=True)))
-    again = re.compile(rf"(?<![A-Za-z0-9])(?:{alternatives or '(?!)'})(?![A-Za-z0-9])")
+    repeated = {k for k, v in known.items() if v.kind == "secret" and len(k) >= _SHORTEST_REPEATED}
+    lengths = defaultdict(set)
+    for secret in repeated:
+        lengths[secret[:_SHORTEST_REPEATED]].add(len(secret))
     for text, view in views.items():
-        repeats = [Value(*match.span(), "secret", match[0]) for match in again.finditer(view)]
+        repeats = _repeats(view, repeated, lengths) if repeated else ()
         found[text] = _apart([*_values_in(view, region, known, signs), *repeats])
     return {text: values for text, values in found.items() if values}
+
+
+def _repeats(text: str, known: set[str], lengths: Mapping[str, set[int]]) -> Iterator[Value]:
+    """`lengths` go by how the secrets begin, so that the time does not grow with their number."""
+    done = 0
+    for opening in _OPENING.finditer(text):
+        start = opening.start()
+        if opening[1] in lengths and start >= done:
+            for end in sorted((start + length for length in lengths[opening[1]]), reverse=True):
+                if end <= len(text) and text[start:end] in known and not _IN_WORD.match(text, end):
+                    yield Value(start, end, "secret", text[start:end])
+                    done = end
+                    break
 
 
 def may_have_secret(texts: Iterable[str]) -> bool:

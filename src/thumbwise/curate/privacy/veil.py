@@ -56,6 +56,7 @@ class Veil:
     ) -> None:
         self._chat, self._replies, self._policy = chat, replies, policy
         self._read = dict.fromkeys((*_texts_of_chat(chat), *more))
+        self._covered: dict[str, str] = {}
         self._may_have_secret = policy.enabled and may_have_secret(self._read)
 
     @cached_property
@@ -158,6 +159,11 @@ class Veil:
     def _text(self, text: str) -> str:
         if text not in self._values:
             return text
+        if text not in self._covered:
+            self._covered[text] = self._with_stand_ins(text)
+        return self._covered[text]
+
+    def _with_stand_ins(self, text: str) -> str:
         view, done = view_of(text), 0
         pieces: list[str] = []
         for value in self._values[text]:

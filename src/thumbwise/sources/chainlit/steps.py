@@ -118,6 +118,7 @@ class _Writer:
     def __init__(self) -> None:
         self._messages: list[Message] = []
         self._system: str | None = None
+        self._questions = 0
         self._begin("")
 
     def _begin(self, question: str) -> None:
@@ -133,6 +134,7 @@ class _Writer:
         message = Message(step.id, None, "assistant", text, as_time(step.at), self._model)
         match step.type:
             case "user_message":
+                self._questions += 1
                 self._begin(text)
                 # An edit rewrites the question in place. Its old answer must keep the old words.
                 id = f"{step.id}#{digest(text)[:8]}"
@@ -185,7 +187,7 @@ class _Writer:
             return
         sent = {dig(one, "role"): dig(one, "content") for one in prompt}
         system, asked = (as_text(sent.get(role))[0] for role in ("system", "user"))
-        if sum(message.role == "user" for message in self._messages) == 1:
+        if self._questions == 1:
             self._system = system
         added = (system if system != self._system else "", "" if asked == self._question else asked)
         self._told = [Passage(text) for text in added if text.strip()]

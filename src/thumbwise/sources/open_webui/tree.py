@@ -1,6 +1,5 @@
 """A chat's tree, which is often damaged: repaired where the file allows, and marked elsewhere."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from itertools import pairwise
@@ -27,12 +26,12 @@ class Tree:
         self._parents |= dict.fromkeys(loops)
         self.nodes = {name: nodes[name] for name in order}
         self.latest = max(filter(None, self._times.values()), default=None)
-        self._children: defaultdict[str | None, list[Node]] = defaultdict(list)
+        self._with_children = set(self._parents.values())
+        self._with_columns = {self._parents[name] for name in order if nodes[name].model_idx}
         self._cut_off = set(loops)
         for name, node in self.nodes.items():
             parent = self._parents[name]
             node.role = node.role or _guess_role(node, nodes.get(parent or ""))
-            self._children[parent].append(node)
             unlinked = node.parent_id is UNSET and name != order[0]
             if parent is None and (node.role == "assistant" or unlinked):
                 self._cut_off.add(name)
@@ -78,7 +77,7 @@ class Tree:
             message = self._as_reply(message, node, parent)
             yield from ((name, step) for step in read_reply(node, message, filed[name]))
             merged = dig(node.merged, "content")
-            if merged and isinstance(merged, str) and name in self._children:
+            if merged and isinstance(merged, str) and name in self._with_children:
                 # The chat went on from the merger of several models' replies, not from this one.
                 followed_as[name] = f"{name}#merged"
                 merger = replace(message, id=f"{name}#merged", content=merged, column=None)
@@ -92,7 +91,7 @@ class Tree:
         together = (
             len(asked) > 1
             or bool(node.arena or node.selected_model_id or column)
-            or any(sibling.model_idx for sibling in self._children[parent])
+            or parent in self._with_columns
         )
         return replace(
             message,

@@ -1,4 +1,4 @@
-"""The digest by which an import knows a chat that it has nothing to add to."""
+"""The digests by which an import knows an unchanged chat, and a rating chats that are alike."""
 
 from alembic import op
 from sqlalchemy import Column, Text
@@ -9,3 +9,4 @@ down_revision = "0009"
 
 def upgrade() -> None:
     op.add_column("chats", Column("copy_digest", Text))
+    op.add_column("links", Column("stance", Text))
