@@ -9,6 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from thumbwise.core.collector import collecting_seldom
 from thumbwise.core.files import StrPath
 from thumbwise.core.ledger import RULES_VERSION, Status
 from thumbwise.core.runs import DEFAULT_WORKSPACE, make_workspace, runs_folder
@@ -295,6 +296,7 @@ class Workspace:
         return runs_folder(self.path)
 
     @cached_property
+    @collecting_seldom()
     def database(self) -> Database:
         from thumbwise.store import ledger, privacy
         from thumbwise.store.database import Database

@@ -1,5 +1,7 @@
 """The `thumbwise` command. Each command's module loads only when it is run."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -51,6 +53,8 @@ app = App(
 )
 for position, (name, (target, summary)) in enumerate(_COMMANDS.items()):
     app.command(f"thumbwise.cli.{target}", name=name, help=summary, sort_key=position)
+# Otherwise Python ends by searching every loaded module for cycles, a tenth of a quick command.
+atexit.register(gc.freeze)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

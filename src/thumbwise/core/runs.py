@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 from datetime import UTC, datetime
-from importlib import metadata
 from pathlib import Path
 from typing import Any
 
@@ -66,6 +65,8 @@ def read_run(folder: Path) -> Run:
 
 
 def versions() -> dict[str, str]:
+    from importlib import metadata
+
     found = {}
     for package in _PACKAGES:
         with suppress(metadata.PackageNotFoundError):
