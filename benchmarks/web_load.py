@@ -20,7 +20,7 @@ from statistics import median, quantiles
 
 import httpx
 
-from benchmarks.import_speed import write_chats
+from benchmarks.peers.data import write_chats
 from tests import postgres
 from thumbwise import Workspace
 
