@@ -15,7 +15,7 @@ def speed_up_lora(model: nn.Module) -> None:
         if type(layer) is lora.Linear and frozen_linear(layer.base_layer):
             (name, *others) = layer.lora_A
             if not (others or layer.lora_variant or layer.lora_bias[name]):
-                layer.forward = MethodType(_forward, layer)
+                layer.forward = MethodType(_forward, layer)  # type: ignore[method-assign]
 
 
 def _forward(layer: Any, inputs: Tensor) -> Tensor:
