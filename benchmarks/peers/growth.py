@@ -23,7 +23,7 @@ _SLACK = 2.5
 _LEAST = {"seconds": 0.004, "memory": 100_000}
 _PAGES = """/overview /overview/checks /data/targets /data/pairs /data/held /data/replies
     /data/replies?text=nowhere /data/download /review /review/list /privacy /runs /chat /api/status
-    /api/reviews?limit=5 /api/chats"""
+    /api/reviews?limit=5 /api/chats /people /votes /improve /data/upload"""
 
 
 class _Cost(NamedTuple):
@@ -200,6 +200,8 @@ def _requests(workspace, exchanges):
         yield "POST /api/chats", partial(send, "POST", "/api/chats", json=own | {"id": "own"})
         rating = place | {"kind": last.kind, "rater": "another"}
         yield "POST /api/ratings", partial(send, "POST", "/api/ratings", json=rating)
+        decision = place | {"decision": "discard"}
+        yield "POST /api/reviews", partial(send, "POST", "/api/reviews", json=decision)
         item = "/review/item?chat={chat}&reply={reply}".format(**place)
         for path in (*_PAGES.split(), "/api/chats/own", "/chat?id=own", item):
             name = path.partition("?chat")[0]

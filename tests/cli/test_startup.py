@@ -7,8 +7,8 @@ import pytest
 
 from thumbwise import Workspace
 
-HEAVY = """alembic fastapi httpx httpx2 huggingface_hub ijson jinja2 numpy openai openpyxl phonenumbers
-    psycopg pyarrow pydantic rapidfuzz ray scipy stdnum torch transformers uvicorn
+HEAVY = """alembic fastapi httpx httpx2 huggingface_hub ijson jinja2 numpy openai openpyxl
+    phonenumbers psycopg pyarrow pydantic rapidfuzz ray scipy stdnum torch transformers uvicorn
     sqlalchemy.dialects.postgresql sqlalchemy.orm thumbwise.curate thumbwise.engine
     thumbwise.evaluate thumbwise.gate thumbwise.reports thumbwise.serving thumbwise.sources
     thumbwise.targets thumbwise.train thumbwise.web"""

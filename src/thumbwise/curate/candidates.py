@@ -83,9 +83,15 @@ def unsupported_facts(reply: Reply) -> tuple[str, ...]:
     decision = reply.decision
     if not decision or decision.confirmed or not reply.context or not reply.passages:
         return ()
-    given = [message.content for message in reply.context.path() if message.role != "assistant"]
     retrieved = [f"{passage.name}\n{passage.text}" for passage in reply.passages]
-    return facts_in(decision.correction).besides(mentions(*given, *retrieved, decision.passage)).all
+    facts = facts_in(decision.correction).besides(mentions(*retrieved, decision.passage)).all
+    lacking = set(facts)
+    for node in reply.context.upwards():
+        if not lacking:
+            break
+        if node.message.role != "assistant":
+            lacking = lacking - node.mentions
+    return tuple(fact for fact in facts if fact in lacking)
 
 
 def _precedence(candidate: Candidate) -> tuple[bool, str, str, str, str]:

@@ -25,7 +25,7 @@ def stances_of(replies: Sequence[Reply], derivation: Derivation) -> dict[str, st
         if reply.in_ledger:
             by_context[reply.context_key].append(reply)
             contexts[reply.question_key].add(reply.context_key)
-    stances = {}
+    stances: dict[str, str] = {}
     for rivals in by_context.values():
         is_apart = all(len(contexts[reply.question_key]) == 1 for reply in rivals)
         if is_apart and all(c.state != "kept" for r in rivals for c in derivation.chosen_in(r)):

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from thumbwise.core.digests import digest
+from thumbwise.core.facts import mentions
 from thumbwise.core.records import Chat, Message, Missing
 from thumbwise.core.sameness import plain, plain_question
 
@@ -25,6 +26,14 @@ class Node(Struct, eq=False):
     opening: str | None
     """The first user message on that path."""
     children: list[Message]
+    _mentions: frozenset[str] | None = None
+
+    @property
+    def mentions(self) -> frozenset[str]:
+        """The message's numbers and words, which are slow to read."""
+        if self._mentions is None:
+            self._mentions = mentions(self.message.content)
+        return self._mentions
 
     def upwards(self) -> Iterator["Node"]:
         """This node, and then each above it."""

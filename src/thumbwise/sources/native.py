@@ -239,15 +239,13 @@ def _message(
         text,
         at,
         message.model,
-        bool(message.side_by_side),
-        None,
-        _tool_calls(message.tool_calls, name) if message.tool_calls else (),
-        None if message.tool_call_id is None else as_id(message.tool_call_id),
-        _passages(message.passages) if message.passages else (),
-        message.defect or ("cut" if cut else _DEFECTS.get(message.finish_reason)),
-        tuple(dict.fromkeys(missing + message.missing)) if message.missing else missing,
-        0,
-        seen_at,
+        side_by_side=bool(message.side_by_side),
+        tool_calls=_tool_calls(message.tool_calls, name) if message.tool_calls else (),
+        tool_call_id=None if message.tool_call_id is None else as_id(message.tool_call_id),
+        passages=_passages(message.passages) if message.passages else (),
+        defect=message.defect or ("cut" if cut else _DEFECTS.get(message.finish_reason)),
+        missing=tuple(dict.fromkeys(missing + message.missing)) if message.missing else missing,
+        seen_at=seen_at,
     )
 
 

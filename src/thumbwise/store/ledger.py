@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Container, Iterable, Mapping
+from typing import Any
 
 import msgspec
 from msgspec.structs import astuple
@@ -110,7 +111,7 @@ def _load(connection: Connection, keys: Collection[int]) -> dict[int, ChatLedger
     for key, *first, reasons, question, rank in select_in(
         connection, select(fates), fates.c.chat, keys
     ):
-        fields = *first, tuple(msgspec.json.decode(reasons)), question, rank, ""
+        fields: list[Any] = [*first, tuple(msgspec.json.decode(reasons)), question, rank, ""]
         fates_of[key].append(Fate(*fields))
     for key, *row in select_in(connection, select(entries), entries.c.chat, keys):
         entries_of[key].append(Entry(*row))
