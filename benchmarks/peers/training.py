@@ -30,6 +30,8 @@ _CHATS = (
 _CPU_MODEL, _GPU_MODEL = (f"HuggingFaceTB/SmolLM2-{size}-Instruct" for size in ("135M", "1.7B"))
 _GOALS = {("sft", 0): 1.4, ("dpo", 0): 2, ("sft", 300): 2.5, ("dpo", 300): 2.5}
 """By stage and by the tokens of the system prompt."""
+# DPO's loss comes from sums over whole replies, in which bfloat16's rounding adds up.
+_LOSS_GAP = {"sft": 0.02, "dpo": 0.1}
 _LONGEST = 1024  # TRL's default. The system prompt comes on top.
 _ON_A_CPU = [
     Setting(1),
@@ -67,7 +69,7 @@ def _examples(options):
     return sorted(workspace.examples(), key=lambda example: example.id)
 
 
-def _works(options, model, steps):
+def _works(options, model, steps, steps_with_system):
     """For each goal. Chats come in random order with their examples together, as in `train`."""
     from thumbwise.engine.local.files import find_model
     from thumbwise.engine.local.loading import load_tokenizer
@@ -87,7 +89,8 @@ def _works(options, model, steps):
     for stage, tokens in _GOALS:
         system = (Turn("system", tokenizer.decode(prompt[:tokens])),) if tokens else ()
         chosen = [e for e in fitting if (e.rejected is None) == (stage == "sft")]
-        chosen = [replace(e, context=system + e.context) for e in chosen[: steps * size]]
+        chosen = chosen[: size * (steps_with_system if tokens else steps)]
+        chosen = [replace(e, context=system + e.context) for e in chosen]
         works[stage, tokens] = Work(stage, model, options.precision or "bfloat16", chosen, size)
     return works
 
@@ -145,7 +148,7 @@ def _row(work, system, settings, goal, where=""):
         ours,
         tried[setting],
         goal,
-        agree=one.tokens == other.tokens and gap < 0.05 and cosine > 0.8,
+        agree=one.tokens == other.tokens and gap < _LOSS_GAP[work.stage] and cosine > 0.9,
         note=f"{len(one.losses)} steps of {work.batch_size}, {one.tokens:,} and {other.tokens:,} "
         f"trained tokens. No loss differs by more than {gap:.1e}, and the adapters' changes have "
         f"a cosine of {cosine:.3f}. TRL: {setting}.",
@@ -164,7 +167,7 @@ def on_a_cpu(options):
     if apart(_has_gpu).result:
         yield NotMeasured("Training on a CPU", "a GPU is visible: set CUDA_VISIBLE_DEVICES=''")
         return
-    works = apart(_works, options, _CPU_MODEL, 2 if options.quick else 3).result
+    works = apart(_works, options, _CPU_MODEL, 2 if options.quick else 3, 2).result
     for (stage, system), work in works.items():
         yield _row(work, system, [_FASTEST_ON_A_CPU[stage]], _GOALS[stage, system])
 
@@ -173,7 +176,8 @@ def on_a_gpu(options):
     if not apart(_has_gpu).result:
         yield NotMeasured("LoRA SFT and DPO on a GPU", "there is no GPU")
         return
-    works = apart(_works, options, _GPU_MODEL, 2 if options.quick else 16).result
+    steps = 2 if options.quick else 16
+    works = apart(_works, options, _GPU_MODEL, steps, steps).result
     for (stage, system), work in works.items():
         settings = [s for s in _settings(stage, _ON_A_GPU) if s.batch_size <= work.batch_size]
         yield _row(work, system, settings, 3, " on a GPU")
@@ -185,7 +189,7 @@ def _settings(stage, settings):
 
 def _try_settings(data=None):
     with tempfile.TemporaryDirectory() as scratch:
-        works = _works(Options(Path(scratch), data and Path(data)), _CPU_MODEL, 1)
+        works = _works(Options(Path(scratch), data and Path(data)), _CPU_MODEL, 1, 1)
     for (stage, system), work in works.items():
         for setting in _settings(stage, _ON_A_CPU):
             found = apart(training_peer.train, work, setting)
