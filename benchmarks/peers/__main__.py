@@ -21,7 +21,8 @@ from thumbwise.core.runs import versions
 
 
 def main():
-    benchmarks = _benchmarks()
+    whole = _offered("ROWS")
+    benchmarks = whole | _offered("PARTS")
     parser = argparse.ArgumentParser("python -m benchmarks.peers", description=__doc__)
     parser.add_argument("rows", nargs="*", help=f"of {', '.join(benchmarks)}; by default all")
     parser.add_argument("--data", type=Path, help="a folder of data sets; else they are downloaded")
@@ -36,7 +37,7 @@ def main():
     report = {"hardware": _hardware(), "versions": versions(), "quick": given.quick, "rows": []}
     print(report["hardware"], flush=True)
     sound = True
-    for name in given.rows or benchmarks:
+    for name in given.rows or whole:
         for row in _run(benchmarks[name], given):
             print(f"\n{_in_words(row)}", flush=True)
             sound &= row is not _BROKE and getattr(row, "agree", True)
@@ -49,10 +50,10 @@ def main():
 _BROKE = NotMeasured("This benchmark", "it broke, as the traceback shows")
 
 
-def _benchmarks():
+def _offered(table):
     names = [module.name for module in pkgutil.iter_modules([str(Path(__file__).parent)])]
     modules = [import_module(f"{__package__}.{name}") for name in names if name != "__main__"]
-    return {name: rows for module in modules for name, rows in getattr(module, "ROWS", {}).items()}
+    return {name: rows for module in modules for name, rows in getattr(module, table, {}).items()}
 
 
 def _run(benchmark, given):

@@ -2,6 +2,7 @@
 
 A module of this package offers `ROWS = {"name": function}`. The function takes `Options` and yields
 a `Row` for each comparison, or `NotMeasured`. Heavy imports belong inside the contenders.
+`PARTS` is like `ROWS`, for pieces of them that run only when they are named.
 
     def _ours(path):
         loaded = load(path)
@@ -22,6 +23,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+
+import psutil
 
 _timings = []
 
@@ -86,7 +89,7 @@ class NotMeasured:
 @contextmanager
 def timed():
     """Marks what counts of a contender's work. Several such blocks add up."""
-    wall, cpu = time.perf_counter(), _cpu_seconds()
+    cpu, wall = _cpu_seconds(), time.perf_counter()
     yield
     _timings.append((time.perf_counter() - wall, _cpu_seconds() - cpu))
 
@@ -106,7 +109,8 @@ def _measure(contender, arguments, keywords):
 
 
 def _cpu_seconds():
-    return sum(usage.ru_utime + usage.ru_stime for usage in _usages())
+    running = sum(sum(child.cpu_times()[:2]) for child in psutil.Process().children())
+    return running + sum(usage.ru_utime + usage.ru_stime for usage in _usages())
 
 
 def _usages():

@@ -17,7 +17,7 @@ from transformers import AttentionInterface, PreTrainedModel
 from thumbwise.engine.local.blocks import Block, plan_blocks
 from thumbwise.engine.local.linear import has_onednn, linear
 from thumbwise.engine.local.spans import Piece
-from thumbwise.engine.local.tree_attention import attending
+from thumbwise.engine.local.tree_attention import attending, plain_scale
 
 _NAME = "thumbwise_tree"
 # In scores for each head. Below this, PyTorch's fused kernel is faster than oneDNN.
@@ -211,14 +211,10 @@ def _attention(
     attention_mask: Tensor | None,
     *,
     forward_pass: ForwardPass,
-    scaling: float | None = None,
     softcap: float | None = None,
     **options: Any,
 ) -> tuple[Tensor, None]:
-    extras = (attention_mask, options.get("s_aux"), options.get("position_bias"))
-    if any(extra is not None for extra in extras):
-        raise ValueError("This model's attention has a mask, sinks or a bias of its own.")
-    scale = query.shape[3] ** -0.5 if scaling is None else scaling
+    scale = plain_scale(query, attention_mask, **options)
     return forward_pass.attend(query, key, value, scale, softcap), None
 
 
