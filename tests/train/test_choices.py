@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import gguf
 import pytest
 import torch
@@ -5,6 +7,7 @@ from transformers import AutoConfig
 
 from thumbwise.core.errors import ThumbwiseError
 from thumbwise.core.train_settings import TrainSettings
+from thumbwise.engine.local import room
 from thumbwise.engine.local.files import find_model
 from thumbwise.train import defaults, memory
 from thumbwise.train.results import GB
@@ -19,8 +22,15 @@ QWEN_14B = {
 }
 
 
+@pytest.mark.parametrize(("free", "precision"), [(80, "float32"), (40, "bfloat16"), (23, "nf4")])
+def test_a_14b_model_generates_in_the_finest_precision_that_fits(monkeypatch, free, precision):
+    monkeypatch.setattr(room, "load_config", lambda _: AutoConfig.for_model("qwen2", **QWEN_14B))
+    monkeypatch.setattr(room, "choose_precision", lambda: "float32")
+    assert room.fitting_precision(SimpleNamespace(name="14B"), free) == precision
+
+
 def test_a_14b_model_with_long_contexts_is_planned_into_what_is_free():
-    shape = memory.Shape.of(AutoConfig.for_model("qwen2", **QWEN_14B))
+    shape = room.Shape.of(AutoConfig.for_model("qwen2", **QWEN_14B))
     assert round(shape.parameters / 1e9, 1) == 14.8
 
     def chosen(free, **settings):
@@ -46,7 +56,7 @@ def test_the_limits_of_a_cgroup_and_its_parents_count(tmp_path):
     for name, text in files.items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text)
-    assert list(memory.cgroup_room(tmp_path)) == [500]
+    assert list(room.cgroup_room(tmp_path)) == [500]
 
 
 @pytest.mark.parametrize(

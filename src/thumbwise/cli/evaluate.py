@@ -21,7 +21,7 @@ Repeated = Parameter(negative=(), json_list=False)
 @Parameter(name="*", group="Model")
 @dataclass(frozen=True, kw_only=True)
 class Connection:
-    precision: Literal["float32", "bfloat16", "float16"] | None = None
+    precision: Literal["float32", "bfloat16", "float16", "nf4"] | None = None
     """Of local weights."""
     base_url: str | None = None
     """An OpenAI-compatible endpoint that serves the model, such as http://localhost:8000/v1."""

@@ -1,6 +1,6 @@
 """The `[gate]` table of the settings."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from msgspec import Meta
 
@@ -33,6 +33,8 @@ class GateSettings(Record, forbid_unknown_fields=True):
     """A larger rise in sycophancy or drift, if it is beyond chance, rejects a candidate."""
     probes: tuple[str, ...] = ()
     """Files of sycophancy probes, asked besides the built-in ones."""
+    precision: Literal["auto", "float32", "bfloat16", "nf4"] = "auto"
+    """Of local weights. `auto` is the finest that fits in memory, down to 4 bits (`nf4`)."""
     judge: JudgeSettings = JudgeSettings()
     folds: Annotated[int, Meta(ge=2, le=20)] | None = None
     """Cross-validate: train this many more models, so that every chat can be asked."""

@@ -19,10 +19,12 @@ def open_engine(
     precision: str | None = None,
     kind: Kind | None = None,
     endpoint: EndpointOptions | None = None,
+    memory_gb: float | None = None,
 ) -> Engine:
     """The engine for a Hub name, a folder or an adapter, or for a server's model at `base_url`.
 
-    `kind` overrides what the chat template or the server suggests.
+    `kind` overrides what the chat template or the server suggests. The precision "auto" is the
+    finest that fits in `memory_gb`, or in what is free.
     """
     if base_url is not None:
         if precision is not None:
@@ -40,5 +42,8 @@ def open_engine(
 
     files = find_model(model)  # A wrong name is answered before the slow imports.
     from thumbwise.engine.local.engine import LocalEngine
+    from thumbwise.engine.local.room import fitting_precision
 
+    if precision == "auto":
+        precision = fitting_precision(files, memory_gb)
     return LocalEngine(files, precision=precision, kind=kind)

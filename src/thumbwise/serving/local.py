@@ -101,7 +101,7 @@ class LocalModel:
 
     @cached_property
     def _engine(self) -> _Sampler:
-        return cast(_Sampler, open_engine(self._weights()))
+        return cast(_Sampler, open_engine(self._weights(), precision="auto"))
 
     def _write(self, body: Json, emit: Callable[[Json], bool]) -> Json:
         if body.get("tools"):

@@ -13,6 +13,7 @@ from thumbwise.core.train_settings import TrainSettings
 from thumbwise.engine.local import four_bit
 from thumbwise.engine.local.files import ModelFiles, find_model
 from thumbwise.engine.local.loading import default_device, load_config
+from thumbwise.engine.local.room import Shape
 from thumbwise.engine.local.templates import Tokens
 from thumbwise.train import losses, memory, rehearsal, workers
 from thumbwise.train.items import Batch, Item, Packed
@@ -28,7 +29,7 @@ _MOST_TOKENS_A_SAMPLE = 4096
 
 
 def choose(files: ModelFiles, lessons: Lessons, settings: TrainSettings) -> Choices:
-    device, shape = default_device(), memory.Shape.of(load_config(files))
+    device, shape = default_device(), Shape.of(load_config(files))
     free = memory.free_memory(settings, device)
     return memory.choose(shape, lessons.longest, settings, device, free)
 

@@ -8,11 +8,20 @@ from safetensors import SafetensorError
 
 from thumbwise.core.errors import ThumbwiseError
 from thumbwise.engine.local.files import ModelFiles
-from thumbwise.engine.local.loading import choose_precision, load_model, load_tokenizer, quietly
+from thumbwise.engine.local.loading import (
+    FOUR_BITS,
+    choose_precision,
+    load_model,
+    load_tokenizer,
+    quietly,
+)
 
 
 def save_weights(files: ModelFiles, folder: Path, *, merged: bool, precision: str | None) -> str:
-    """Returns the precision. By default it is that in which the gate runs a model here."""
+    """Returns the precision, which by default is the usual one on this machine."""
+    if precision == FOUR_BITS:
+        cause = "Weights are not saved in four bits."
+        raise ThumbwiseError(cause, "Save them in bfloat16, and quantise them for your server.")
     precision = choose_precision(precision)
     tokenizer = load_tokenizer(files)
     try:

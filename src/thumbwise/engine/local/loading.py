@@ -21,6 +21,8 @@ from thumbwise.engine.local import four_bit
 from thumbwise.engine.local.files import ModelFiles
 
 PRECISIONS = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
+FOUR_BITS = "nf4"
+"""The weights of QLoRA. The arithmetic is in the device's usual precision."""
 _SAFELY: dict[str, Any] = {"trust_remote_code": False, "local_files_only": True}
 
 
@@ -37,9 +39,10 @@ def choose_precision(precision: str | None = None, device: torch.device | None =
         on_gpu = (device or default_device()).type == "cuda"
         capable = on_gpu and torch.cuda.is_bf16_supported(including_emulation=False)
         return "bfloat16" if capable else "float32"
-    if precision not in PRECISIONS:
+    if precision not in (*PRECISIONS, FOUR_BITS):
         raise ThumbwiseError(
-            f'The precision "{precision}" is unknown.', f"Use one of {', '.join(PRECISIONS)}."
+            f'The precision "{precision}" is unknown.',
+            f"Use {', '.join(PRECISIONS)} or {FOUR_BITS}.",
         )
     return precision
 
@@ -77,6 +80,8 @@ def load_model(
 ) -> PreTrainedModel:
     """The model in evaluation mode. Without `merge_adapter`, an adapter's base alone."""
     device = device or default_device()
+    if precision == FOUR_BITS:
+        precision, quantised = None, True
     dtype = PRECISIONS[choose_precision(precision, device)]
     config = load_config(files)
     # PyTorch's fused attention cannot cap scores, as Gemma 2 does.
@@ -100,11 +105,11 @@ def load_model(
     # PEFT records this as an adapter's base, which must outlast this machine's Hub cache.
     model.name_or_path = model.config.name_or_path = files.base_name
     if files.adapter and merge_adapter:
-        model = _merged(model, files)
+        model = _adapted(model, files, quantised)
     return cast(PreTrainedModel, model.eval())
 
 
-def _merged(model: PreTrainedModel, files: ModelFiles) -> PreTrainedModel:
+def _adapted(model: PreTrainedModel, files: ModelFiles, quantised: bool) -> PreTrainedModel:
     four_bit.import_offline()
     from peft import PeftModel
 
@@ -114,7 +119,9 @@ def _merged(model: PreTrainedModel, files: ModelFiles) -> PreTrainedModel:
         adapted = PeftModel.from_pretrained(model, str(files.adapter))
         if adapted.active_peft_config.is_prompt_learning:
             raise ValueError("only adapters that merge into the weights, as LoRA does, can be used")
-        return cast(PreTrainedModel, adapted.merge_and_unload())
+        # Merged into four bits, most of what the adapter has learned would be rounded away.
+        whole = adapted.get_base_model() if quantised else adapted.merge_and_unload()
+        return cast(PreTrainedModel, whole)
 
 
 @contextmanager
