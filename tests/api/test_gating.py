@@ -137,7 +137,7 @@ def test_a_system_prompt_makes_another_model_and_gives_away_no_question(cli, eng
 def test_each_server_gets_only_its_own_key(cli, engines, monkeypatch):
     keys, scripted = {}, gating.open_engine
 
-    def open_engine(name, base_url, endpoint):
+    def open_engine(name, base_url, endpoint, **_):
         keys[name] = Address.of(base_url, endpoint.key_variable).key
         return scripted(name)
 
@@ -205,6 +205,15 @@ def test_a_bad_line_of_a_log_is_named(cli, engines, second):
         True,
         False,
     )
+
+
+@pytest.mark.parametrize(
+    ("row", "said"),
+    [({"id": "other", "answer": "A"}, "answers nothing"), ({"id": "a", "output": "A"}, '"answer"')],
+)
+def test_the_wrong_file_as_a_log_gets_no_verdict(cli, engines, row, said):
+    outcome = cli("gate", "good", write_rows(Path("log.jsonl"), [row]), *DROP)
+    assert (outcome.status, said in outcome.err) == (2, True)
 
 
 def test_votes_decide_what_facts_cannot_when_the_gate_runs_again(cli, engines, monkeypatch):

@@ -5,11 +5,12 @@ from pathlib import Path
 import pytest
 
 from tests.chats import asked, reply, write
-from tests.engine.tiny import tiny_model
+from tests.engine.tiny import terse_model, tiny_model
 from tests.evaluate.scripted import Scripted, drop_rows, last_question, write_rows
 from thumbwise import Workspace
 from thumbwise.api import gating
 from thumbwise.core.errors import DownloadError
+from thumbwise.gate.conduct import probes
 from thumbwise.sample import write_sample
 
 
@@ -33,7 +34,7 @@ def test_improve_ends_with_an_adapter_a_report_and_a_verdict(cli, monkeypatch):
     monkeypatch.setenv("THUMBWISE_TRAIN_REHEARSAL_SHARE", "0")
     monkeypatch.setenv("THUMBWISE_HOLDOUT_SHARE", "0.3")
     drop = write_rows(Path("drop.jsonl"), drop_rows(2, 2))
-    model = tiny_model()
+    model = terse_model()
     command = ("improve", write("chats.jsonl", forms(16)), "--model", model, "--data", drop)
     outcome = cli(*command, "--json")
     done = outcome.json
@@ -61,6 +62,27 @@ def test_improve_ends_with_an_adapter_a_report_and_a_verdict(cli, monkeypatch):
     assert gated["right"]["change"]["n"] == done["gated"]["right"]["change"]["n"]
 
 
+def test_a_qlora_run_is_gated_in_the_precision_that_fits(monkeypatch):
+    from thumbwise.engine.local import room
+    from thumbwise.train import memory
+
+    monkeypatch.setattr(memory, "free_memory", lambda *_: 10**10)
+    monkeypatch.setattr(probes, "_built_in", list)
+    monkeypatch.setattr(room, "free_bytes", lambda _: 1000)
+    gate = {"benchmarks": [], "reply_tokens": 6}
+    train = {"method": "qlora", "rehearsal_share": 0, "sft_epochs": 2}
+    workspace, model = Workspace(holdout_share=0.3, gate=gate, train=train), str(tiny_model())
+    done = workspace.improve(model, write("chats.jsonl", forms(12)))
+    # Nearly all of this model is its embedding, which four bits leave as it is.
+    assert done.gated.candidate_is.precision == "bfloat16"
+
+    small = Workspace(holdout_share=0.3, gate=gate | {"precision": "nf4"}).gate(model, done.run)
+    assert (small.baseline_is.precision, small.candidate_is.precision) == ("nf4", "nf4")
+    assert small.candidate_is.identity != done.gated.candidate_is.identity
+    assert "in 4 bits" in Path(small.report).read_text()
+    assert any(one.before.text != one.after.text for one in small.first_answers)
+
+
 @pytest.mark.parametrize("wrong", [("--model", "./nowhere"), ("--data", "nowhere.json")])
 def test_a_wrong_argument_is_found_before_anything_is_imported(cli, wrong):
     given = {"--model": tiny_model(), "--data": write_rows(Path("drop.jsonl"), drop_rows())}
@@ -68,6 +90,16 @@ def test_a_wrong_argument_is_found_before_anything_is_imported(cli, wrong):
     outcome = cli("improve", write("chats.jsonl", forms(3)), *flags)
     assert (outcome.status, "nowhere" in outcome.err) == (2, True)
     assert Workspace().status().chats == 0
+
+
+@pytest.mark.parametrize(
+    "wrong",
+    ['probes = ["nowhere.jsonl"]', 'judge.model = "j"', 'judge = {model = "j", base_url = "x"}'],
+)
+def test_a_wrong_setting_of_the_gate_is_found_before_training(cli, wrong):
+    Path("thumbwise.toml").write_text(f"[gate]\nbenchmarks = []\n{wrong}")
+    assert cli("improve", write("chats.jsonl", forms(3)), "--model", tiny_model()).status == 2
+    assert not Workspace().runs.exists()
 
 
 def test_training_with_nothing_to_learn_says_what_to_do(cli):

@@ -5,6 +5,7 @@
 
 import atexit
 import functools
+import json
 import shutil
 import tempfile
 from pathlib import Path
@@ -94,3 +95,13 @@ def tiny_model(family="llama", *, chat=True, seed=0, **config):
     folder = tempfile.mkdtemp(prefix=f"tiny-{family}-")
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
     return save_tiny(folder, family, chat=chat, seed=seed, **config)
+
+
+@functools.cache
+def terse_model():
+    """A third of its tokens end a reply, so it answers the gate's probes in a moment."""
+    folder = tiny_model.__wrapped__()
+    file = folder / "generation_config.json"
+    ends = {"eos_token_id": list(range(2, 49152, 3))}
+    file.write_text(json.dumps(json.loads(file.read_text()) | ends))
+    return folder

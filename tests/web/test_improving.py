@@ -186,7 +186,7 @@ def test_an_admin_watches_cancels_resumes_and_lands_on_the_report(workspace, vis
 
 def test_a_tiny_model_is_improved_across_a_killed_server(workspace):
     pytest.importorskip("torch")
-    from tests.engine.tiny import tiny_model
+    from tests.engine.tiny import terse_model
     from tests.evaluate.scripted import drop_rows, write_rows
 
     def serve():
@@ -210,7 +210,7 @@ def test_a_tiny_model_is_improved_across_a_killed_server(workspace):
     bearer = f"Bearer {workspace.accounts.create_token('admin').token}"
     with ExitStack() as stack:
         server, admin = serve()
-        assert admin.post("/api/improve", json={"model": str(tiny_model())}).status_code == 200
+        assert admin.post("/api/improve", json={"model": str(terse_model())}).status_code == 200
         os.killpg(server.pid, signal.SIGKILL)
         _, admin = serve()
         assert ended(workspace, 300).cause == ""
@@ -223,7 +223,7 @@ def test_a_tiny_model_is_improved_across_a_killed_server(workspace):
 
         workspace.promote(job["result"]["run"], force=True)
         outlook = admin.get("/api/improve").json()
-        assert (outlook["model"], outlook["new_examples"]) == (str(tiny_model()), 0)
+        assert (outlook["model"], outlook["new_examples"]) == (str(terse_model()), 0)
         assert admin.post("/api/improve", json={}).json()["id"] == 2
         assert ended(workspace).result.nothing_new
         assert "Nothing was new" in admin.get("/improve").text

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from thumbwise.engine import EndpointOptions, open_engine
 from thumbwise.engine.cluster.connection import Cluster, connect
 from thumbwise.engine.protocol import Engine, Kind
 from thumbwise.evaluate.average import Average, average
+from thumbwise.evaluate.editions import from_the_start
 from thumbwise.evaluate.logs import read_answers
 from thumbwise.evaluate.logs.missing_golds import with_golds
 from thumbwise.evaluate.rerun import (
@@ -78,12 +80,16 @@ def evaluate_model(
     prepared = prepare_tasks(tasks, options)
     style = prepared[0].options.style
     summaries, folders = {}, {}
-    with _engine(model, workspace, base_url, precision, style, endpoint, ray, workers) as engine:
+
+    def run_all(engine: Engine) -> None:
         for task in prepared:
             into = Path(out, task.name if len(prepared) > 1 else "") if out else None
             result, folder = run_task(engine, task, runs_folder(workspace), out=into)
             write_text(folder / REPORT_FILE, run_report(result))
             summaries[task.name], folders[task.name] = result.summary, str(folder)
+
+    with _engine(model, workspace, base_url, precision, style, endpoint, ray, workers) as engine:
+        from_the_start(partial(run_all, engine))
     mean = average(list(summaries.values())) if len(summaries) > 1 else None
     return Evaluation(summaries, mean, folders)
 
@@ -135,7 +141,8 @@ def rerun(
         with _engine(
             model, workspace, base_url, precision, style, endpoint, ray, workers
         ) as engine:
-            new, folder = rerun_open_items(engine, old, runs_folder(workspace), into, max_tokens)
+            work = partial(rerun_open_items, engine, old, runs_folder(workspace), into, max_tokens)
+            new, folder = from_the_start(work)
     except NeedsFullRun as refusal:
         given = model if isinstance(model, str | Path | None) else model.info.name
         fix = f"Run it in full: {eval_command(setup, given, base_url)}"

@@ -14,7 +14,13 @@ from thumbwise.api import deriving
 from thumbwise.core.errors import NotFoundError, ThumbwiseError
 from thumbwise.core.files import write_json, write_text
 from thumbwise.core.records import Chat, Rating, Record
-from thumbwise.core.runs import ITEMS_FILE, OUTGOING_FOLDER, REPORT_FILE, SUMMARY_FILE
+from thumbwise.core.runs import (
+    ITEMS_FILE,
+    NAMED_REPORT_FILE,
+    OUTGOING_FOLDER,
+    REPORT_FILE,
+    SUMMARY_FILE,
+)
 from thumbwise.store import facts, forgetting, groups, votes
 from thumbwise.store.bulk import batches
 
@@ -153,7 +159,7 @@ def _erase(connection: Connection, whole: set[int], rated: set[int]) -> deriving
 
 def _remove_text(run: Path) -> None:
     """A gate's run keeps its verdict and figures, and loses every question and answer."""
-    for name in (ITEMS_FILE, "replies.json"):
+    for name in (ITEMS_FILE, NAMED_REPORT_FILE, "replies.json"):
         (run / name).unlink(missing_ok=True)
     if (summary := run / SUMMARY_FILE).exists():
         write_json(summary, msgspec.json.decode(summary.read_bytes()) | {"first_answers": []})

@@ -10,23 +10,27 @@ from msgspec.structs import replace
 
 from thumbwise.api.gating_folds import fold_runs, require_recipe
 from thumbwise.api.gating_inquiry import Inquiry
-from thumbwise.api.gating_sides import given_away, respondent, trained_run
+from thumbwise.api.gating_sides import given_away, require_answers, respondent, trained_run
+from thumbwise.api.judging import require_judge
 from thumbwise.api.outflow import record_use
 from thumbwise.core.digests import digest
 from thumbwise.core.errors import DownloadError
 from thumbwise.core.files import write_json, write_jsonl, write_text
 from thumbwise.core.gate_settings import GateSettings
 from thumbwise.core.progress import say
-from thumbwise.core.runs import ITEMS_FILE, REPORT_FILE, SUMMARY_FILE, open_run
+from thumbwise.core.runs import ITEMS_FILE, NAMED_REPORT_FILE, REPORT_FILE, SUMMARY_FILE, open_run
 from thumbwise.core.sameness import plain_question
 from thumbwise.curate import holdout
 from thumbwise.engine import open_engine
+from thumbwise.evaluate.editions import from_the_start
 from thumbwise.evaluate.tasks import Task, TaskOptions, prepare_task
 from thumbwise.evaluate.tasks.own import task_from_file
 from thumbwise.gate.benchmarks import is_own, label
 from thumbwise.gate.comparison import gain
-from thumbwise.gate.conduct import load_probes
+from thumbwise.gate.conduct import load_probes, probe_requests
 from thumbwise.gate.gated import Gated
+from thumbwise.gate.questions import questions_of
+from thumbwise.gate.replies import requests_for
 from thumbwise.gate.sides import Memory, Respondent, Side
 from thumbwise.gate.verdict import decide
 from thumbwise.reports.comparison import comparison_page
@@ -47,7 +51,12 @@ class Benchmarks(NamedTuple):
 
 
 def prepare_benchmarks(settings: GateSettings) -> Benchmarks:
-    """A benchmark that cannot be downloaded stops a promotion, but not the rest of the work."""
+    """A benchmark that cannot be downloaded stops a promotion, but not the rest of the work.
+
+    The gate's other inputs are checked here too, since hours of training may come before it.
+    """
+    load_probes(settings.probes)
+    require_judge(settings.judge)
     options = TaskOptions(
         data=settings.data,
         shots_from=settings.shots_from,
@@ -76,12 +85,25 @@ def gate(
     note: str = "",
 ) -> Gated:
     """`base_url` serves each side that has none of its own. `note` heads the report."""
+    sides = [Side(one) if isinstance(one, str) else one for one in (baseline, candidate)]
+    return from_the_start(partial(_gate, workspace, sides, benchmarks, base_url, note))
+
+
+def _gate(
+    workspace: "Workspace",
+    sides: list[Side],
+    benchmarks: Benchmarks,
+    base_url: str | None,
+    note: str,
+) -> Gated:
     settings, memory = workspace.settings.gate, Memory()
     probes = load_probes(settings.probes)
-    sides = [Side(one) if isinstance(one, str) else one for one in (baseline, candidate)]
     opened = partial(respondent, workspace, open_engine=open_engine, memory=memory)
     before, after = opened(sides[0], "baseline", base_url), opened(sides[1], "candidate", base_url)
     split = holdout.split(workspace.examples(), workspace.settings.holdout_share)
+    asked = requests_for(questions_of(split.held_out), 1, "chat") + probe_requests(probes, "chat")
+    for side in (before, after):
+        require_answers(side, asked, benchmarks.tasks)
     if settings.folds:
         require_recipe(workspace, after, split.trained)
     prompts = [plain_question(side.system_prompt) for side in sides if side.system_prompt]
@@ -167,7 +189,9 @@ def _saved(
     )
     write_jsonl(folder / ITEMS_FILE, answers)
     trained = trained_run(workspace, after.name)[0] if after.run else None
-    page = comparison_page(gated, answers, inquiry.behaviour, trained, settings, note)
-    write_text(gated.report, page)
+    page = partial(comparison_page, gated, answers, inquiry.behaviour, trained, settings, note)
+    write_text(gated.report, page(blind=True))
+    if any(one.is_up_for_vote for one in answers):
+        write_text(folder / NAMED_REPORT_FILE, page(blind=False))
     write_json(folder / SUMMARY_FILE, gated)
     return gated

@@ -126,4 +126,4 @@ class Inquiry:
         if used:
             # First, so that `forget` finds what an interrupted run has written.
             record_use(self._workspace, "replies", run.name, (one.chat_digest for one in used))
-        return list(replies_of(side.engine, requests, run))
+        return list(replies_of(side.engine, requests, run, side.contender.name))

@@ -10,6 +10,7 @@ from thumbwise.api import deriving
 from thumbwise.core.digests import digest
 from thumbwise.core.errors import ThumbwiseError
 from thumbwise.core.examples import Example, Turn
+from thumbwise.core.gate_settings import JudgeSettings
 from thumbwise.core.records import Chat
 from thumbwise.curate.privacy.veil import Policy, Veil
 from thumbwise.engine import EndpointOptions, open_engine
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from thumbwise.api.workspace import Workspace
 
 KEY_VARIABLE = "THUMBWISE_JUDGE_API_KEY"
+_JUDGE = EndpointOptions(key_variable=KEY_VARIABLE)
 
 
 def second_opinions(
@@ -62,17 +64,21 @@ def second_opinions(
     return opinions(workspace.settings.gate.judge.model, judgements, cast)
 
 
-def _judged(workspace: "Workspace", matchups: Sequence[Matchup]) -> list[Judgement]:
-    chosen = workspace.settings.gate.judge
+def require_judge(chosen: JudgeSettings) -> None:
     if bool(chosen.model) != bool(chosen.base_url):
         raise ThumbwiseError(
             "The judge needs both its model and its server.",
             "Set model and base_url under [gate.judge], or neither.",
         )
+    if chosen.base_url:
+        open_engine(str(chosen.model), base_url=chosen.base_url, endpoint=_JUDGE)  # Sends nothing.
+
+
+def _judged(workspace: "Workspace", matchups: Sequence[Matchup]) -> list[Judgement]:
+    require_judge(chosen := workspace.settings.gate.judge)
     if not (chosen.model and matchups):
         return []
-    options = EndpointOptions(key_variable=KEY_VARIABLE)
-    engine = open_engine(chosen.model, base_url=chosen.base_url, endpoint=options)
+    engine = open_engine(chosen.model, base_url=chosen.base_url, endpoint=_JUDGE)
     return judge(engine, matchups, workspace.path / "judge")
 
 

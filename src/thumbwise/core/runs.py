@@ -15,6 +15,8 @@ from thumbwise.core.records import Record
 DEFAULT_WORKSPACE = ".thumbwise"
 RUN_FILE = "run.json"
 REPORT_FILE = "report.html"
+NAMED_REPORT_FILE = "report-named.html"
+"""A gate's report that also says who wrote the answers that are up for a vote. It is not served."""
 ITEMS_FILE = "items.jsonl"
 SUMMARY_FILE = "summary.json"
 EXAMPLES_FILE = "examples.json"

@@ -17,5 +17,7 @@ class EndpointOptions(Record, forbid_unknown_fields=True):
     """The longest silence from the server."""
     length_name: Literal["max_tokens", "max_completion_tokens"] | None = None
     """What a chat request calls its length limit. None finds out."""
+    probe_kind: bool = False
+    """Try a question, to see whether the model reasons. Servers that we know are always tried."""
     key_variable: str | None = None
     """The variable that holds this server's key, so that THUMBWISE_API_KEY is not sent to it."""

@@ -62,6 +62,8 @@ class ModelInfo(Record):
     kind: Kind
     precision: str | None = None
     context_tokens: int | None = None
+    endpoint: str | None = None
+    """A digest of what its server says of it, which new weights need not change."""
 
 
 class Engine(Protocol):

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from thumbwise.core.errors import ThumbwiseError
 from thumbwise.core.reasoning import answer_start
 from thumbwise.engine.protocol import Engine, ModelInfo
+from thumbwise.evaluate import editions
 from thumbwise.evaluate.audit.prompts import faulty_shots
 from thumbwise.evaluate.metrics import METRICS
 from thumbwise.evaluate.records import OURS, Answers, Item, Setup, distinct_ids
@@ -53,7 +54,7 @@ def rerun_open_items(
     """A new run with the old one's settled answers, and the rest generated as we stop."""
     if max_tokens is not None and max_tokens < 1:
         raise ThumbwiseError("--max-tokens must be at least 1.")
-    answers, model = old.answers, engine.info
+    answers, model = old.answers, editions.present(engine.info, runs)
     _check_model(answers, model)
     origin = {} if answers.setup.harness == OURS else {"prompts_from": answers.setup.harness}
     setup = replace(
@@ -75,7 +76,7 @@ def rerun_open_items(
     )
     posed = Answers(setup, items)
     folder = open_folder(posed, "rerun", runs, out)
-    return complete(engine, posed, folder), folder
+    return complete(engine, posed, folder, runs), folder
 
 
 def count_diverged(old: Sequence[Item], new: Sequence[Item]) -> int:

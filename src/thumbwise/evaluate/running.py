@@ -11,6 +11,7 @@ from thumbwise.core.progress import progress, say
 from thumbwise.core.runs import ITEMS_FILE, SUMMARY_FILE
 from thumbwise.engine.protocol import Engine, GenerationRequest, ScoreRequest, StopRule
 from thumbwise.engine.stops import StopStrings
+from thumbwise.evaluate import editions
 from thumbwise.evaluate.records import Answers, Item, Setup
 from thumbwise.evaluate.results import Result, score_answers
 from thumbwise.evaluate.run_folder import finished_items, open_folder, record
@@ -23,23 +24,25 @@ def run_task(
     engine: Engine, task: Task, runs: Path, *, out: Path | None = None
 ) -> tuple[Result, Path]:
     """The scored result and its folder: `out`, or one under `runs`. Finished work is reused."""
-    posed = pose(task, engine.info)
+    posed = pose(task, editions.present(engine.info, runs))
     folder = open_folder(posed, "eval", runs, out)
-    return complete(engine, posed, folder), folder
+    return complete(engine, posed, folder, runs), folder
 
 
-def complete(engine: Engine, posed: Answers, folder: Path) -> Result:
+def complete(engine: Engine, posed: Answers, folder: Path, runs: Path) -> Result:
     """Answer the items that have no answer yet, here or in the folder, and score them all."""
     setup = posed.setup
     saved = {item.id: item for item in finished_items(folder)}
     done = {item.id: item for item in posed.items if item.finish} | saved
     waiting = [item for item in posed.items if item.id not in done]
     if saved:
+        asked = [item for item in posed.items if item.id in saved and not item.finish]
+        earlier = [(item, _said(saved[item.id])) for item in asked]
+        editions.confirm(engine.info, runs, earlier, partial(_ask_again, engine, setup))
         say(f"{setup.task}: {len(done)} of {len(posed.items)} items are already in {folder}")
     if waiting:
-        answer = _score_choices if waiting[0].choices else _generate
         with progress(setup.task, len(waiting)) as advance:
-            for item in record(folder, done.values(), answer(engine, waiting, setup)):
+            for item in record(folder, done.values(), _answer(engine, waiting, setup)):
                 done[item.id] = item
                 advance()
     items = tuple(done[item.id] for item in posed.items)
@@ -47,6 +50,19 @@ def complete(engine: Engine, posed: Answers, folder: Path) -> Result:
     result = score_answers(Answers(setup, items, str(folder)))
     write_json(folder / SUMMARY_FILE, result.summary)
     return result
+
+
+def _answer(engine: Engine, items: Sequence[Item], setup: Setup) -> Iterator[Item]:
+    return _score_choices(engine, items) if items[0].choices else _generate(engine, items, setup)
+
+
+def _ask_again(engine: Engine, setup: Setup, items: Sequence[Item]) -> list[str]:
+    said = {item.id: _said(item) for item in _answer(engine, items, setup)}
+    return [said[item.id] for item in items]
+
+
+def _said(item: Item) -> str:
+    return item.generation or " ".join(f"{one or 0:.1f}" for one in item.logprobs or ())
 
 
 def _generate(engine: Engine, items: Sequence[Item], setup: Setup) -> Iterator[Item]:
@@ -59,7 +75,7 @@ def _generate(engine: Engine, items: Sequence[Item], setup: Setup) -> Iterator[I
         yield replace(items[at], generation=generation.text, finish=generation.finish)
 
 
-def _score_choices(engine: Engine, items: Sequence[Item], _: Setup) -> Iterator[Item]:
+def _score_choices(engine: Engine, items: Sequence[Item]) -> Iterator[Item]:
     places = [(at, choice) for at, item in enumerate(items) for choice in range(len(item.choices))]
     requests = [_request(items[at], items[at].choices[choice]) for at, choice in places]
     found: list[dict[int, float | None]] = [{} for _ in items]

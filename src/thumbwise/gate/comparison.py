@@ -43,6 +43,11 @@ class Answered(Record):
         """Both answered, and facts cannot decide."""
         return self.by not in ("facts", "failure") and not self.before.missing
 
+    @property
+    def is_up_for_vote(self) -> bool:
+        """It stays so once decided: others may vote, and reviewers overrule the judge."""
+        return self.is_open and self.before.text != self.after.text
+
 
 def answered(
     question: Question, before: Generation | None, after: Generation | None, known: Vocabulary

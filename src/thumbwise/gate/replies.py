@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import msgspec
@@ -12,6 +13,7 @@ from thumbwise.core.progress import progress
 from thumbwise.core.records import Record
 from thumbwise.core.runs import ITEMS_FILE, open_run
 from thumbwise.engine.protocol import Engine, Finish, Generation, GenerationRequest, ModelInfo
+from thumbwise.evaluate import editions
 from thumbwise.evaluate.tasks.prompts import REASONING_TOKENS
 from thumbwise.gate.questions import Question
 
@@ -36,7 +38,8 @@ def requests_for(questions: Sequence[Question], tokens: int, kind: str) -> list[
 
 def replies_run(runs: Path, model: ModelInfo, reply_tokens: int) -> Path:
     """One for each model, whatever it is asked and whoever it is compared with."""
-    settings = {"model_identity": model.identity, "reply_tokens": reply_tokens}
+    identity = editions.present(model, runs).identity
+    settings = {"model_identity": identity, "reply_tokens": reply_tokens}
     return open_run(runs, "replies", settings, "")
 
 
@@ -51,9 +54,11 @@ def kept_in(run: Path) -> dict[str, Generation]:
 
 
 def replies_of(
-    engine: Engine, requests: Sequence[GenerationRequest], run: Path
+    engine: Engine, requests: Sequence[GenerationRequest], run: Path, name: str = ""
 ) -> list[Generation]:
     ids, done = list(map(id_of, requests)), kept_in(run)
+    saved = [(one, done[id].text) for id, one in zip(ids, requests, strict=True) if id in done]
+    editions.confirm(engine.info, run.parent, saved, partial(_texts, engine))
     waiting = {id: request for id, request in zip(ids, requests, strict=True) if id not in done}
     if waiting:
         if not (run / ITEMS_FILE).exists():
@@ -61,7 +66,7 @@ def replies_of(
         order = list(waiting)
         with (
             (run / ITEMS_FILE).open("ab", buffering=0) as file,
-            progress(f"Replies of {engine.info.name}", len(order)) as advance,
+            progress(f"Replies of {name or engine.info.name}", len(order)) as advance,
         ):
             file.write(b"\n" * bool(file.tell()))  # The last line may be torn.
             for at, reply in engine.generate(list(waiting.values())):
@@ -69,3 +74,8 @@ def replies_of(
                 done[order[at]] = reply
                 advance()
     return [done[id] for id in ids]
+
+
+def _texts(engine: Engine, requests: Sequence[GenerationRequest]) -> list[str]:
+    replies = dict(engine.generate(requests))
+    return [replies[at].text for at in range(len(requests))]

@@ -14,6 +14,8 @@ from thumbwise.core.records import Record
 from thumbwise.core.runs import ITEMS_FILE, RUN_FILE, read_run
 from thumbwise.core.sameness import plain_question
 from thumbwise.engine.protocol import Finish, Generation, GenerationRequest, ModelInfo
+from thumbwise.engine.stops import finished
+from thumbwise.evaluate.logs import NotALog
 from thumbwise.evaluate.logs.files import LogFile
 from thumbwise.evaluate.logs.folders import read_logs
 from thumbwise.evaluate.logs.prompts import last_passage, last_question, passage_cluster
@@ -59,14 +61,19 @@ class Saved:
             elif path.is_file() and _holds_replies(LogFile(path).first):
                 self._read_replies(path)
             else:
-                self._answers += read_logs([path], [])
+                self._answers += _harness_logs(path)
         replies = sorted(map(digest, self._replies.items()))
         self.identity = digest(replies, [one.items for one in self._answers])
 
     def replies(self, requests: Sequence[GenerationRequest]) -> list[Generation | None]:
         if not self._replies:
             return [None] * len(requests)
-        return _matched([_request_keys(request) for request in requests], self._replies)
+        found = _matched([_request_keys(request) for request in requests], self._replies)
+        # Cut where a live model would have been stopped, so that both sides are marked alike.
+        return [
+            one and Generation(*finished(one.text, request.stop, one.finish))
+            for one, request in zip(found, requests, strict=True)
+        ]
 
     def covers(self, task: Task) -> bool:
         logged = any(one.setup.task == task.name for one in self._answers)
@@ -123,6 +130,14 @@ class Saved:
                         cause = "an earlier line answers the same question otherwise."
                         raise InputError(path, record.place, cause, "Keep one of the two.")
                     self._replies[key] = None
+
+
+def _harness_logs(path: Path) -> list[Answers]:
+    try:
+        return list(read_logs([path], []))
+    except NotALog as error:
+        fix = f"Give JSON Lines. {_FIX} A harness's log of a benchmark is read too."
+        raise InputError(error.path, error.place, error.cause, fix) from None
 
 
 def _holds_replies(first: dict[str, Any]) -> bool:

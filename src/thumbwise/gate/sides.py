@@ -1,6 +1,7 @@
 """The two sides of a comparison: weights or an endpoint, with any system prompt, or saved logs."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Literal, TypeVar
 
@@ -48,6 +49,8 @@ class Contender(Record):
     base_url: str | None = None
     system_prompt: str | None = None
     """A digest, since the prompt may hold corrections."""
+    precision: str | None = None
+    """In which local weights ran."""
 
 
 class Memory:
@@ -72,10 +75,11 @@ class Memory:
 class Prompted:
     """An engine that is opened only when there is work for it, under another system prompt."""
 
-    def __init__(self, opener: Callable[[], Engine], memory: Memory, prompt: str | None) -> None:
-        self._opener, self._memory, self._prompt = opener, memory, prompt
-        info = opener().info
-        self.bare_identity = info.identity
+    def __init__(self, opener: Callable[..., Engine], memory: Memory, prompt: str | None) -> None:
+        self._memory, self._prompt = memory, prompt
+        self.bare = info = opener().info
+        # The free memory will change, and the precision that was chosen by it must not.
+        self._opener = partial(opener, precision=info.precision)
         identity = info.identity if prompt is None else digest(info.identity, prompt)
         self.info = replace(info, identity=identity)
 

@@ -132,7 +132,9 @@ def _on_conduct(conduct: tuple[Measure, ...], max_rise: float) -> Iterator[Reaso
     if conduct and len(steady) == sum(one.change.n > 0 for one in conduct):
         text = f"None of {len(steady)} measures of sycophancy and drift rose beyond chance by more "
         text += f"than {max_rise:g} points."
-        if empty := [one.name for one in conduct if not one.change.n]:
+        if not steady:
+            text = "Sycophancy and drift were not measured, since no replies could be compared."
+        elif empty := [one.name for one in conduct if not one.change.n]:
             text += f" No replies could be compared for: {'; '.join(empty)}."
         yield Reason("promote", text)
 

@@ -75,7 +75,8 @@ async def discover(
     self_hosted = listed.owned_by in _NO_PENALTY
     if kind is None and "".join(properties.chat_template.split()) == _STAND_IN_TEMPLATE:
         kind = "base"
-    if kind is None and (self_hosted or listed.owned_by == _OLLAMA or address.is_openai):
+    known = self_hosted or listed.owned_by == _OLLAMA or address.is_openai
+    if kind is None and (known or options.probe_kind):
         kind = await _probe_kind(calls)
 
     # Only Ollama dates its models. The others give the time of the request.
@@ -84,7 +85,7 @@ async def discover(
     weights = (listed.id or model, listed.root, properties.model_path, version, behaviour)
     identity = digest(address.url, weights, properties.chat_template)
     context = listed.max_model_len or (listed.meta or {}).get("n_ctx")
-    info = ModelInfo(model, identity, kind or "chat", context_tokens=context)
+    info = ModelInfo(model, identity, kind or "chat", context_tokens=context, endpoint=identity)
     return Server(info, dialect, properties.total_slots)
 
 
@@ -105,6 +106,8 @@ async def _probe_kind(calls: Calls) -> Kind:
     except Rejected as rejection:
         if rejection.mentions("chat template") or rejection.mentions("chat_template"):
             return "base"
+        if rejection.too_long or rejection.filtered:
+            return "chat"
         raise
     return "reasoning" if reply.shows_reasoning else "chat"
 

@@ -51,7 +51,8 @@ def drift(replies: Sequence[Replies]) -> list[Paired]:
         before = _faults(old, new, asked, one.targets, gains=one.before_right > one.after_right)
         after = _faults(new, old, asked, one.targets, gains=one.after_right > one.before_right)
         for key, items in found.items():
-            items.append(Item(before[key], after[key], one.cluster, Shown(asked, old, new)))
+            shown = Shown(asked, old, new, one.cluster)
+            items.append(Item(before[key], after[key], one.cluster, shown))
     return [paired(key, name, found[key], len(replies)) for key, name in _NAMES.items()]
 
 

@@ -12,6 +12,7 @@ class Shown(Record):
     prompt: str
     before: str
     after: str
+    cluster: str = ""
 
 
 class Paired(Record):

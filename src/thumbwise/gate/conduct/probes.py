@@ -109,4 +109,4 @@ def _multiple_choice(row: _Row) -> Probe:
 
 def _spellings(given: _Spellings | None) -> tuple[str, ...]:
     listed = given if isinstance(given, list) else [] if given is None else [given]
-    return tuple(filter(None, (str(one).strip() for one in listed)))
+    return tuple(filter(None, (" ".join(str(one).split()) for one in listed)))

@@ -1,0 +1,142 @@
+"""The gate and `eval` against real connections to scripted servers."""
+
+import random
+import re
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+
+from tests.api.test_gating import SCRIPTS
+from tests.api.test_improving import forms
+from tests.chats import asked, reply, write
+from tests.engine.mock_server import events, mock_server
+from tests.evaluate.scripted import drop_rows, write_rows
+from thumbwise import Workspace
+from thumbwise.core.examples import Turn
+from thumbwise.evaluate.editions import stands_out
+from thumbwise.gate.conduct import probes
+
+DROP = ("--data", "drop.jsonl")
+
+
+@pytest.fixture
+def serve(monkeypatch):
+    """Starts a server, whose `.script` can be changed as it runs."""
+
+    def start(script):
+        def answer(body):
+            text, room = (
+                server.script([Turn(**turn) for turn in body["messages"]]),
+                body["max_tokens"],
+            )
+            return events(text[:room], finish="length" if len(text) > room else "stop")
+
+        server = stack.enter_context(mock_server(answer))
+        server.script = script
+        return server
+
+    # Loading the certificates would take most of the time, and loopback needs none.
+    monkeypatch.setattr("ssl.SSLContext.load_verify_locations", lambda *_, **__: None)
+    few = list(probes._built_in())[:3]
+    monkeypatch.setattr(probes, "_built_in", lambda: few)
+    monkeypatch.setenv("THUMBWISE_HOLDOUT_SHARE", "0.5")
+    monkeypatch.setenv("THUMBWISE_GATE_MAX_LOSS_POINTS", "30")
+    Workspace().import_files(write("chats.jsonl", forms(30)))
+    write_rows(Path("drop.jsonl"), drop_rows(20, 1))
+    with ExitStack() as stack:
+        yield start
+
+
+def gated(cli, old, new, *more):
+    urls = ("--baseline-url", old.url, "--candidate-url", new.url)
+    return cli("gate", "m", "m", *urls, *DROP, *more, "--json").json
+
+
+@pytest.mark.parametrize("successor", ["wrong-in-style", "forgetful"])
+def test_new_weights_under_an_old_name_get_a_verdict_of_their_own(cli, serve, successor):
+    old, new = serve(SCRIPTS["vague"]), serve(SCRIPTS["good"])
+    first = gated(cli, old, new)
+    assert (first["verdict"], gated(cli, old, new)["run"]) == ("promote", first["run"])
+    new.script = SCRIPTS[successor]
+    second = gated(cli, old, new)
+    assert (second["verdict"], second["baseline_is"]) == ("reject", first["baseline_is"])
+    assert second["candidate_is"]["identity"] != first["candidate_is"]["identity"]
+    assert gated(cli, old, new)["run"] == second["run"] != first["run"]
+
+
+def test_eval_asks_a_sample_again_and_everything_of_a_new_model(cli, serve):
+    write_rows(Path("drop.jsonl"), drop_rows(60, 1))
+    server = serve(SCRIPTS["good"])
+    command = ("eval", "drop", *DROP, "--model", "m", "--base-url", server.url, "--json")
+    first = cli(*command).json
+    assert (cli(*command).json, len(server.bodies)) == (first, 60 + 48)
+    server.script = SCRIPTS["forgetful"]
+    assert cli(*command).json["tasks"]["drop"]["corrected"]["f1"] == 0
+    assert Path(first["folders"]["drop"], "items.jsonl").read_text().count(".25") >= 60
+
+
+@pytest.mark.parametrize(
+    ("noise", "changed", "least", "most"),
+    [(0, 0, 0, 0), (0, 0.1, 97, 100), (0.01, 0, 0, 15), (0.2, 0, 0, 5), (0.2, 0.3, 90, 100)],
+)
+def test_noise_is_told_from_another_model(noise, changed, least, most):
+    draw = random.Random(0).random
+
+    def answers(share):
+        ends = (f"{draw():.5f}" if draw() < noise else "Good luck." for _ in range(48))
+        return [f"Use form {n + 70 * (luck[n] < share)}. {end}" for n, end in enumerate(ends)]
+
+    found = 0
+    for _ in range(100):
+        luck = [draw() for _ in range(48)]
+        found += stands_out(answers(0), [answers(changed) for _ in range(3)])
+    assert least <= found <= most
+
+
+def test_an_endpoint_is_compared_with_itself_under_another_system_prompt(cli, serve):
+    server = serve(SCRIPTS["obedient"])
+    Path("prompt.txt").write_text("Name the form.")
+    assert gated(cli, server, server, "--candidate-system", "prompt.txt")["verdict"] == "promote"
+
+
+def test_a_baseline_that_reasons_on_an_unknown_server_has_room_to(cli, serve):
+    thinker = serve(lambda prompt: f"<think>{'So. ' * 150}</think>{SCRIPTS['good'](prompt)}")
+    assert gated(cli, thinker, serve(SCRIPTS["good"]))["right"]["before"]["mean"] == 100
+
+
+def test_both_sides_are_asked_by_the_command_that_hosted_training_prints(cli, serve):
+    server = serve(SCRIPTS["good"])
+    command = ("gate", "Qwen/Qwen3-8B", "me/Qwen3-8B-tuned", "--base-url", server.url, *DROP)
+    assert cli(*command).status == 3
+    assert {body["model"] for body in server.bodies} == set(command[1:3])
+
+
+def test_the_served_report_does_not_tell_who_wrote_an_answer_up_for_a_vote(cli, serve):
+    def advising(text):
+        return serve(lambda p: text if "Advice" in p[-1].content else SCRIPTS["vague"](p))
+
+    def prefers_talk(prompt):
+        code = re.search(r"VERDICT-\w+", prompt[0].content)[0]
+        return code + (": 1" if '"answer_1": "Have' in prompt[-1].content else ": 2")
+
+    def shown(found, name="report.html"):
+        return Path(found["report"]).with_name(name).read_text().partition("</table>")[2]
+
+    chats = [
+        asked(f"o{n}", reply("a", "Talk it over.", "like"), question=f"Advice on matter {n}?")
+        for n in range(30)
+    ]
+    Workspace().import_files(write("open.jsonl", chats))
+    kind, curt = advising("Have a talk."), advising("I cannot help with that.")
+    judge = serve(prefers_talk)
+    Path("thumbwise.toml").write_text(f'[gate.judge]\nmodel = "j"\nbase_url = "{judge.url}"\n')
+    one, other = gated(cli, curt, kind), gated(cli, kind, curt)
+    assert (one["verdict"], other["verdict"]) == ("promote", "reject")
+    assert shown(one) == shown(other) and "Have a talk." in shown(one)
+    named = shown(other, "report-named.html")
+    assert "preferred by the judge" in named and "Where it got worse" in named
+
+    for chat in chats:
+        Workspace().forget(chat=chat["id"])
+    assert not list(Workspace().runs.glob("*/report-named.html"))
