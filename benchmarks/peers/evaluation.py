@@ -47,7 +47,8 @@ def _beside_llama_cpp(options, work, ours):
     for precision, goal, tolerance in (same, lossy):
         gguf = serving_peers.convert(work.model, precision, options.scratch)
         theirs = apart(serving_peers.llama_cpp, work, gguf, **SERVER[0])
-        yield _row(work, f"llama.cpp, {precision}", ours, theirs, goal, SERVER[0], tolerance)
+        settings = SERVER[0] | {"built with": serving_peers.instruction_sets(gguf)}
+        yield _row(work, f"llama.cpp, {precision}", ours, theirs, goal, settings, tolerance)
 
 
 def choices(options, tasks=CHOICE_TASKS):

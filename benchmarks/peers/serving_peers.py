@@ -4,6 +4,7 @@ Each gets the prompts in sorted order, which is the best for its cache, and scor
 """
 
 import os
+import re
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -39,6 +40,12 @@ def served(gguf, slots, flash_attention):
         yield base_url
 
 
+def instruction_sets(gguf):
+    """What the build that last served this file uses. Without AVX or NEON it is a weak peer."""
+    about = re.search(r"system_info: .*", gguf.with_suffix(".log").read_text())
+    return " ".join(re.findall(r"(\w+) = 1 \|", about[0].partition("|")[2])) if about else "unknown"
+
+
 def llama_cpp(work, gguf, slots, flash_attention):
     """Each passage stays on one slot, so that it is computed once."""
     posed = work.posed
@@ -56,11 +63,13 @@ def llama_cpp(work, gguf, slots, flash_attention):
         for passage in passages:
             texts.update((item.id, ask(item.prompt, slot)) for item in passage)
 
-    with served(gguf, slots, flash_attention) as url:
-        with httpx2.Client(base_url=url, timeout=None) as client:
-            ask("Ready?\nAnswer:", 0)
-            with timed(), ThreadPoolExecutor(slots) as pool:
-                list(pool.map(feed, range(slots)))
+    with (
+        served(gguf, slots, flash_attention) as url,
+        httpx2.Client(base_url=url, timeout=None) as client,
+    ):
+        ask("Ready?\nAnswer:", 0)
+        with timed(), ThreadPoolExecutor(slots) as pool:
+            list(pool.map(feed, range(slots)))
     return [Answered(texts[item.id]) for item in posed.items]
 
 

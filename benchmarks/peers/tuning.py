@@ -17,9 +17,9 @@ BATCH_SIZES = {
     "arc_challenge": [1, 4],
     "hellaswag": [1, 4],
     "mmlu": [1, 4],
-    "truthfulqa": [4, 1, 16],
-    "winogrande": [4, 1, 16],
-    "gsm8k": [8, 2, 16],
+    "truthfulqa": [1, 4],
+    "winogrande": [4, 16],
+    "gsm8k": [8, 2],
 }
 SERVER = [
     {"slots": 1, "flash_attention": "on"},
@@ -31,7 +31,7 @@ CONTINUOUS = [
     {"page_size": 16, "max_batch_tokens": 256, "max_requests_per_batch": 4},
     {"page_size": 16, "max_batch_tokens": 512, "max_requests_per_batch": 2},
 ]
-_ITEMS = {"drop": 4, "mmlu": 8, "truthfulqa": 3, "winogrande": 16, "gsm8k": 16}
+_ITEMS = {"drop": 4, "mmlu": 8, "truthfulqa": 2, "winogrande": 16, "gsm8k": 8}
 
 
 def main():
@@ -42,7 +42,7 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         options = Options(Path(scratch), given.data, precision=given.precision)
         for name, sizes in BATCH_SIZES.items():
-            work = Work.of(options, name, _ITEMS.get(name, 1), max_tokens=64)
+            work = Work.of(options, name, _ITEMS.get(name, 1), max_tokens=48)
             _try(f"lm-eval, {name}", [{"batch_size": size} for size in sizes], lm_eval_local, work)
         work = Work.of(options, "drop", 24)
         gguf = serving_peers.convert(work.model, work.precision, options.scratch)

@@ -11,7 +11,8 @@ from benchmarks.peers.frame import timed
 from thumbwise.core.examples import Turn
 from thumbwise.engine import EndpointOptions, open_engine
 from thumbwise.engine.protocol import GenerationRequest, ModelInfo
-from thumbwise.evaluate.running import run_task
+from thumbwise.evaluate.results import score_answers
+from thumbwise.evaluate.run_folder import read_run_answers
 from thumbwise.evaluate.tasks import Task, TaskOptions, prepare_task
 from thumbwise.evaluate.tasks.data import file_in
 from thumbwise.evaluate.tasks.hellaswag import HELLASWAG
@@ -58,15 +59,17 @@ class Answered:
 class Tolerance(NamedTuple):
     logprob: float
     """The largest gap in one choice's log-likelihood."""
+    share: float
+    """Of the log-likelihood, by which the gap may be larger."""
     equal_texts: float
     """The least share of generations that are the same to the letter."""
 
 
-EXACT = Tolerance(1e-3, 1)
+EXACT = Tolerance(1e-3, 0, 1)
 # Other kernels round otherwise, and a near tie between two tokens then falls the other way.
-OTHER_KERNELS = Tolerance(1e-3, 0.9)
+OTHER_KERNELS = Tolerance(1e-3, 0, 0.9)
 # bfloat16 keeps three digits, and lm-eval also sums the log-probabilities in it.
-HALF_PRECISION = Tolerance(2.0, 0.5)
+HALF_PRECISION = Tolerance(0.5, 0.03, 0.5)
 
 
 def data_folder(options):
@@ -87,8 +90,8 @@ def thumbwise(work, base_url=None, concurrency=1):
     with tempfile.TemporaryDirectory() as workspace:
         evaluate_model(work.warm_up().task, engine, workspace=workspace)
         with timed():
-            evaluate_model(work.task, engine, out=f"{workspace}/run")
-        result, _ = run_task(engine, work.task, None, out=Path(workspace, "run"))
+            evaluate_model(work.task, engine, workspace=workspace, out=f"{workspace}/run")
+        result = score_answers(read_run_answers(Path(workspace, "run")))
     return [
         Answered(item.generation, item.logprobs or (), score.official)
         for item, score in zip(result.answers.items, result.scores, strict=True)
@@ -115,9 +118,11 @@ def compare(ours, theirs, tolerance):
     marks = f"; {sum(marked_alike)} have the same official marks" if marked_alike else ""
     agree = all(marked_alike) or tolerance is not EXACT
     if ours[0].logprobs:
-        gaps = [abs(a - b) for x, y in pairs for a, b in zip(x.logprobs, y.logprobs, strict=True)]
-        words = f"Of {len(pairs)} items, no log-likelihood differs by more than {max(gaps):.1e}"
-        return agree and max(gaps) <= tolerance.logprob, f"{words}{marks}."
+        both = [pair for x, y in pairs for pair in zip(x.logprobs, y.logprobs, strict=True)]
+        near = all(abs(a - b) <= tolerance.logprob + tolerance.share * abs(b) for a, b in both)
+        gap = max(abs(a - b) for a, b in both)
+        words = f"Of {len(pairs)} items, no log-likelihood differs by more than {gap:.1e}"
+        return agree and near, f"{words}{marks}."
     equal = sum(one.text == other.text for one, other in pairs)
     words = f"Of {len(pairs)} answers, {equal} are the same to the letter"
     return agree and equal >= tolerance.equal_texts * len(pairs), f"{words}{marks}."
