@@ -1,7 +1,7 @@
 """Joining a running Ray cluster, and dividing it into workers.
 
-Thumbwise never starts a cluster, since Ray's head asks cloud metadata services where it runs, even
-with usage statistics off.
+Thumbwise never starts a cluster, since Ray's head contacts outside hosts even with usage statistics
+off.
 """
 
 import logging
