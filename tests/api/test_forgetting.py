@@ -97,7 +97,7 @@ def test_the_chats_that_open_webui_names_an_owner_for_go_with_them(workspace):
 
 
 def test_runs_are_named_and_lose_the_chats_text():
-    from tests.engine.tiny import tiny_model
+    from tests.engine.tiny import terse_model
 
     names = [f"case-{n}-wallaby" for n in range(8)]
     chats = [asked(n, reply("a", "Use form 7.", "like"), question=f"Is it {n}?") for n in names]
@@ -107,7 +107,7 @@ def test_runs_are_named_and_lose_the_chats_text():
         gate={"benchmarks": [], "reply_tokens": 2},
     )
     workspace.import_files(write("chats.jsonl", chats))
-    trained = workspace.train(str(tiny_model()))
+    trained = workspace.train(str(terse_model()))
     gated = workspace.gate(trained.model, trained.run)
     assert "wallaby" in Path(gated.report).read_text()
     assert "too_few_examples" in [finding.kind for finding in trained.findings]

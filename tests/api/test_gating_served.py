@@ -6,13 +6,15 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
 from tests.api.test_gating import SCRIPTS
 from tests.api.test_improving import forms
 from tests.chats import asked, reply, write
 from tests.engine.mock_server import events, mock_server
-from tests.evaluate.scripted import drop_rows, write_rows
+from tests.evaluate.scripted import Scripted, drop_rows, write_rows
 from thumbwise import Workspace
+from thumbwise.api.evaluation import evaluate_model, own_task
 from thumbwise.core.examples import Turn
 from thumbwise.evaluate.editions import stands_out
 from thumbwise.gate.conduct import probes
@@ -74,6 +76,21 @@ def test_eval_asks_a_sample_again_and_everything_of_a_new_model(cli, serve):
     server.script = SCRIPTS["forgetful"]
     assert cli(*command).json["tasks"]["drop"]["corrected"]["f1"] == 0
     assert Path(first["folders"]["drop"], "items.jsonl").read_text().count(".25") >= 60
+
+
+def test_an_interrupted_choice_task_resumes_only_on_the_same_model():
+    def served(sign, **options):
+        engine = Scripted(logprob=lambda asked: sign * len(asked.continuation) - 9, **options)
+        engine.info = replace(engine.info, endpoint="server")
+        return engine
+
+    rows = [{"question": f"Is {n}?", "choices": ["no", "yes"], "answer": "yes"} for n in range(90)]
+    task = own_task("ours", rows)
+    with pytest.raises(KeyboardInterrupt):
+        evaluate_model(task, served(1, dies_after=170))
+    first = evaluate_model(task, same := served(1))
+    assert len(same.asked) == 2 * 48 + 10
+    assert evaluate_model(task, served(-1)).folders != first.folders
 
 
 @pytest.mark.parametrize(

@@ -15,8 +15,7 @@ from thumbwise.core.runs import ITEMS_FILE, RUN_FILE, read_run
 from thumbwise.core.sameness import plain_question
 from thumbwise.engine.protocol import Finish, Generation, GenerationRequest, ModelInfo
 from thumbwise.engine.stops import finished
-from thumbwise.evaluate.logs import NotALog
-from thumbwise.evaluate.logs.files import LogFile
+from thumbwise.evaluate.logs.files import LogFile, NotALog
 from thumbwise.evaluate.logs.folders import read_logs
 from thumbwise.evaluate.logs.prompts import last_passage, last_question, passage_cluster
 from thumbwise.evaluate.records import OURS, Answers, Item
