@@ -135,6 +135,15 @@ def test_each_prefix_is_computed_once_although_few_branches_fit(monkeypatch):
     assert sum(rows) == 100 + 3 * 30 + 9 * (2 + 2)
 
 
+def test_the_last_mlp_sees_only_the_tokens_that_are_scored():
+    model, sizes = tiny.build("llama", vocab_size=16), []
+    runner = Runner(model)
+    for layer in model.model.layers:
+        layer.mlp.down_proj.register_forward_hook(lambda _, x, __: sizes.append(x[0].shape[1]))
+    score(runner, [(tuple(range(4, 15)), 2)])
+    assert sizes == [10, 2]
+
+
 def test_unrelated_prompts_decode_together_and_leave_as_they_finish(monkeypatch):
     monkeypatch.setattr(batching, "guess", lambda _: [])
     runner, rows = watched_runner(Limits(branches=8, row_tokens=64, cache_tokens=200))
