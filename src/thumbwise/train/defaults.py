@@ -4,9 +4,10 @@ import math
 
 from thumbwise.train.results import Method, StageName
 
-_RATE_SHARES = {"sft": 1.0, "dpo": 0.05, "kto": 0.05}
+_RATE_SHARES = {"sft": 1.0, "dpo": 0.1, "kto": 0.05}
 _FULL_WEIGHTS_RATE_SHARE = 0.1
-_FEWEST_SFT_STEPS = 50
+# Fewest epochs, most epochs, and the steps that more than the fewest are run to reach.
+_EPOCHS = {"sft": (2, 6, 200), "dpo": (1, 2, 100), "kto": (1, 1, 0)}
 
 
 def learning_rate(stage: StageName, width: int, method: Method) -> float:
@@ -20,9 +21,10 @@ def batch_size(examples: int) -> int:
     return min(64, 1 << round(math.log2(max(8, math.sqrt(examples) / 3))))
 
 
-def sft_epochs(targets: int, batch_size: int) -> int:
-    """Two passes over little data are too few steps to learn from."""
-    return min(4, max(2, math.ceil(_FEWEST_SFT_STEPS * batch_size / max(targets, 1))))
+def epochs(stage: StageName, examples: int, batch_size: int) -> int:
+    """A fact that stands in ten examples is not learned in two passes over them."""
+    fewest, most, steps = _EPOCHS[stage]
+    return min(most, max(fewest, round(steps * batch_size / max(examples, 1))))
 
 
 def warmup_steps(steps: int) -> int:

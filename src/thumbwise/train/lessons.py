@@ -107,7 +107,7 @@ class Lessons:
         if not labelled:
             epochs = 0
         elif epochs is None:
-            epochs = defaults.sft_epochs(len(trained), size)
+            epochs = defaults.epochs(name, len(trained), size)
         return Lesson(name, trained, validated, tuple(left_out), epochs, size)
 
 

@@ -171,7 +171,7 @@ def _notes(stages: Sequence[Stage], settings: TrainSettings) -> Iterator[str]:
     if "sft" not in ran:
         yield "DPO ran without SFT, as asked."
     if "dpo" not in ran:
-        why = "there are no pairs to train on" if settings.dpo_epochs else "dpo_epochs is 0"
+        why = "dpo_epochs is 0" if settings.dpo_epochs == 0 else "there are no pairs to train on"
         yield f"{'DPO did not run' if 'kto' in ran else 'Only SFT ran'}, since {why}."
     if settings.kto_epochs and "kto" not in ran:
         yield "KTO did not run, since it needs both targets and replies that were found wrong."

@@ -25,7 +25,7 @@ def require_lessons(
     pairs = sum(example.rejected is not None for example in examples)
     besides = f" ({held_out:,} examples are held out)" if held_out else ""
     if settings.dpo_without_sft:
-        if not (pairs and settings.dpo_epochs):
+        if not pairs or settings.dpo_epochs == 0:
             why = "dpo_epochs is 0" if pairs else f"there are no pairs{besides}"
             raise ThumbwiseError(f"DPO cannot run alone: {why}.", "Leave out --dpo-without-sft.")
     elif pairs == len(examples):

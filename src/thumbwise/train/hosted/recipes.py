@@ -33,7 +33,8 @@ def wanted(settings: TrainSettings) -> dict[Method, Recipe]:
         beta=settings.dpo_beta,
     )
     rate = settings.dpo_learning_rate or _DPO_RATE
-    dpo = replace(sft, method="dpo", epochs=settings.dpo_epochs, learning_rate=rate)
+    epochs = 1 if settings.dpo_epochs is None else settings.dpo_epochs
+    dpo = replace(sft, method="dpo", epochs=epochs, learning_rate=rate)
     return {recipe.method: recipe for recipe in (sft, dpo) if recipe.epochs}
 
 
