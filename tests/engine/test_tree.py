@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from tests.engine import tiny
 from thumbwise.engine.local.templates import Tokens
-from thumbwise.engine.local.tree import PrefixTree
+from thumbwise.engine.local.tree import PROBE, PrefixTree, equals_plain
 from thumbwise.engine.local.trie import Trie
 
 DEVICES = [
@@ -128,3 +128,14 @@ def test_long_sequences_share_a_row_only_if_they_share_tokens():
     first, second = (3,) * 600, (4,) * 600
     groups = [[all_scored(*ids)] for ids in [(*first, 5, 5), second, (*first, 6, 6)]]
     assert small("llama")[1].rows(groups, budget=4096) == [[0, 2], [1]]
+
+
+@pytest.mark.parametrize(
+    ("tokens", "error", "passes"), [(1, 2e-3, True), (1, 0.1, False), (7, 2e-3, False)]
+)
+@torch.no_grad()
+def test_the_check_on_loading_allows_for_the_rounding_of_one_odd_token(tokens, error, passes):
+    model = tiny.build("llama")
+    logits = torch.cat([model(input_ids=torch.tensor([ids])).logits[0] for ids in PROBE])
+    logits[-tokens:] *= 1 + error
+    assert equals_plain(model, logits) == passes

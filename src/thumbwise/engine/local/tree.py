@@ -222,10 +222,13 @@ def equals_plain(model: PreTrainedModel, logits: torch.Tensor, same_kernels: boo
     rows = [torch.tensor([ids], device=model.device) for ids in PROBE]
     plain = torch.cat([model(input_ids=row, use_cache=False).logits[0] for row in rows]).float()
     errors, eps = logits.float() - plain, torch.finfo(model.dtype).eps
-    if same_kernels or model.dtype == torch.float32:
-        return bool(errors.norm() <= max(1e-4, 8 * eps) * plain.norm())
-    # In half precision, other rounding alone moves the odd token of a real model by a fifth.
-    return bool((errors.norm(dim=1) / plain.norm(dim=1)).quantile(0.7) <= 16 * eps)
+    # Rounding alone moves the odd token of a real model: by 1e-3, or in half precision by a fifth.
+    shares = errors.norm(dim=1) / plain.norm(dim=1)
+    if model.dtype == torch.float32:
+        return bool(shares.quantile(0.7) <= 1e-4 and shares.max() <= 2e-2)
+    if same_kernels:
+        return bool(errors.norm() <= 8 * eps * plain.norm())
+    return bool(shares.quantile(0.7) <= 16 * eps)
 
 
 def _declared(config: PreTrainedConfig, name: str) -> Any:
