@@ -35,13 +35,15 @@ KINDS = [
     _kind(
         """overtime | new laptops | training courses | press releases | discounts | job offers |
         remote work | contracts""",
-        "Marta | Kenji | Priya | Oscar | Leila | Bruno | Ingrid | Tariq | Nadia | Felix | Rosa | Emil",
+        """Marta | Kenji | Priya | Oscar | Leila | Bruno | Ingrid | Tariq | Nadia | Felix | Rosa |
+        Emil""",
         "Approval for {s} comes from {v}. | For {s}, you need approval from {v}.",
         """Who approves {s}? | Who signs off on {s}? | Whose approval do I need for {s}? |
         Who do I ask about {s}? | Which manager decides on {s}? | Who has the last word on {s}? |
         I need an OK for {s}. From whom? | Name the approver for {s}. |
         Who is in charge of authorising {s}? | Who has to agree to {s}? |
-        Which person gives permission for {s}? | My request about {s} is stuck. Who can clear it?""",
+        Which person gives permission for {s}? |
+        My request about {s} is stuck. Who can clear it?""",
     ),
     _kind(
         """a refund | a background check | a new badge | a visa letter | a phone repair |
@@ -57,7 +59,8 @@ KINDS = [
     _kind(
         """the legal team | the payroll team | the design team | the data centre | the warehouse |
         the sales team | the test lab | the archive""",
-        "Lisbon | Oslo | Dublin | Osaka | Austin | Leeds | Porto | Denver | Lyon | Perth | Turin | Quito",
+        """Lisbon | Oslo | Dublin | Osaka | Austin | Leeds | Porto | Denver | Lyon | Perth | Turin |
+        Quito""",
         "You will find {s} in {v}. | The home of {s} is {v}.",
         """Where is {s}? | Which city is {s} in? | Where is {s} based? | Which office has {s}? |
         I have to visit {s}. Where do I go? | What's the location of {s}? |

@@ -43,7 +43,7 @@ class Chat:
     rater: int
     at: datetime
     turns: list[tuple[str, list[Reply]]] = field(default_factory=list)
-    """Each user message with its replies. The last of them is the one that the chat goes on from."""
+    """Each user message with its replies. The chat goes on from the last of them."""
 
     @property
     def replies(self) -> list[Reply]:

@@ -60,10 +60,11 @@ def test_the_limits_of_a_cgroup_and_its_parents_count(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("targets", "batch", "epochs"), [(100, 8, 4), (430, 8, 2), (10_000, 32, 2), (100_000, 64, 2)]
+    ("targets", "batch", "epochs"), [(100, 8, 6), (430, 8, 4), (10_000, 32, 2), (100_000, 64, 2)]
 )
 def test_defaults_follow_the_size_of_the_data(targets, batch, epochs):
-    assert (defaults.batch_size(targets), defaults.sft_epochs(targets, batch)) == (batch, epochs)
+    assert defaults.batch_size(targets) == batch
+    assert defaults.epochs("sft", targets, batch) == epochs
 
 
 @pytest.mark.parametrize(

@@ -22,8 +22,8 @@ NOTE = (
 )
 # The sample's answers are one sentence, so a longer reply has nothing to gain.
 _REPLY_TOKENS = 96
-# Each of its facts stands in many chats, so it is learned in half the default time.
-_SFT_EPOCHS = 2
+# Each of its facts stands in many chats, so it is learned in fewer passes than the default.
+_EPOCHS = {"sft_epochs": 2, "dpo_epochs": 1}
 
 
 def demo(workspace: StrPath | None = None, model: str = DEMO_MODEL) -> Improvement:
@@ -34,7 +34,7 @@ def demo(workspace: StrPath | None = None, model: str = DEMO_MODEL) -> Improveme
     gate = GateSettings(
         reply_tokens=_REPLY_TOKENS, data=str(sample.drop), shots_from=str(sample.drop_shots)
     )
-    own = Workspace(folder, Settings(gate=gate), train={"sft_epochs": _SFT_EPOCHS})
+    own = Workspace(folder, Settings(gate=gate), train=_EPOCHS)
     own.import_files(sample.chats)
     own.review.import_file(sample.reviews, reviewer="sample")
     return improve(own, model, (), NOTE)

@@ -24,7 +24,7 @@ class TrainSettings(Record, forbid_unknown_fields=True):
     sft_learning_rate: Rate | None = None
     """The peak rate. By default it follows the model's width: see docs/training.md."""
     dpo_epochs: Annotated[int, Meta(ge=0)] | None = None
-    """By default 1, and 2 on little data. 0 leaves the pairs out."""
+    """By default 1, and up to 4 on little data. 0 leaves the pairs out."""
     dpo_learning_rate: Rate | None = None
     """The peak rate. By default it is a small share of the default for SFT."""
     dpo_beta: Annotated[float, Meta(gt=0, le=10)] = 0.1

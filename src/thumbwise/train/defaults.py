@@ -7,7 +7,7 @@ from thumbwise.train.results import Method, StageName
 _RATE_SHARES = {"sft": 1.0, "dpo": 0.1, "kto": 0.05}
 _FULL_WEIGHTS_RATE_SHARE = 0.1
 # Fewest epochs, most epochs, and the steps that more than the fewest are run to reach.
-_EPOCHS = {"sft": (2, 6, 200), "dpo": (1, 2, 100), "kto": (1, 1, 0)}
+_EPOCHS = {"sft": (2, 6, 200), "dpo": (1, 4, 100), "kto": (1, 1, 0)}
 
 
 def learning_rate(stage: StageName, width: int, method: Method) -> float:
