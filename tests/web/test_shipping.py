@@ -65,7 +65,7 @@ def test_a_server_with_no_list_is_asked_which_model_answers():
 
 
 class Named:
-    def __init__(self, weights):
+    def __init__(self, weights, precision):
         self.weights = weights
 
     def sample(self, request, temperature, on_text):
