@@ -1,7 +1,7 @@
 """Train a model in each way on the same simulated months, and examine it.
 
 python -m benchmarks.simulated_month --seeds 101 102 103 --out month
-python -m benchmarks.simulated_month --seeds 0 --ways ours --train dpo_epochs=2 --out month
+python -m benchmarks.simulated_month --seeds 0 --ways ours --train dpo_epochs=1 --out month
 
 The same command again goes on where it stopped.
 """

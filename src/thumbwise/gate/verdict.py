@@ -90,7 +90,7 @@ def _more(case: Case, short: Measure) -> str:
     needed, sentence = items_needed(short.change, 0, "decided questions")
     chats = in_chats(needed, short.change.n, case.chats, folds=case.shipped is not None)
     waiting = (
-        f" Key facts cannot decide {case.undecided:,} further questions: "
+        f" Key facts cannot decide {case.undecided:,} more of the questions: "
         "let reviewers vote on them in the web app or set a judge, and gate again."
     )
     return f"{sentence} {chats}{waiting if case.undecided else ''}"
