@@ -6,6 +6,7 @@
 import atexit
 import functools
 import json
+import secrets
 import shutil
 import tempfile
 from pathlib import Path
@@ -92,7 +93,9 @@ def save_tiny(folder, family="llama", *, chat=True, seed=0, **config):
 @functools.cache
 def tiny_model(family="llama", *, chat=True, seed=0, **config):
     """A folder that is written once in each process. Do not change it."""
-    folder = tempfile.mkdtemp(prefix=f"tiny-{family}-")
+    # In hex, since the name reaches model cards, where other letters could spell a rater's id.
+    folder = Path(tempfile.gettempdir(), f"tiny-{family}-{secrets.token_hex(4)}")
+    folder.mkdir(mode=0o700)
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
     return save_tiny(folder, family, chat=chat, seed=seed, **config)
 
