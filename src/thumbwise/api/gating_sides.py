@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from thumbwise.api.hosted import seen_by
-from thumbwise.api.models import resolve_model
+from thumbwise.api.models import TRAINING_RUN, resolve_model
 from thumbwise.api.training import training_of
 from thumbwise.core.digests import digest
 from thumbwise.core.errors import InputError, ThumbwiseError
@@ -89,7 +89,7 @@ def given_away(example: Example, plain_prompts: list[str]) -> bool:
 
 def trained_run(workspace: "Workspace", model: str) -> tuple[Trained | None, set[str]]:
     """With the questions that it saw. A served model may bear the name of its run."""
-    run = re.search(r"train-[0-9a-f]{10}", model)
+    run = TRAINING_RUN.search(model)
     known = run and not Path(model).is_dir() and (workspace.runs / run[0] / RUN_FILE).exists()
     return training_of(resolve_model(run[0] if run and known else model, workspace.path))
 

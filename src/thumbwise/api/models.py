@@ -8,12 +8,12 @@ from thumbwise.core.files import StrPath
 from thumbwise.core.runs import DEFAULT_WORKSPACE, runs_folder
 from thumbwise.train.results import ADAPTER
 
-_TRAINING_RUN = re.compile(r"train-[0-9a-f]{10}")
+TRAINING_RUN = re.compile(r"train-[0-9a-f]{10}")
 
 
 def resolve_model(model: str, workspace: StrPath | None = None) -> str:
     """A training run's id or folder becomes its adapter's folder. Anything else stays as it is."""
-    if not _TRAINING_RUN.fullmatch(Path(model).name):
+    if not TRAINING_RUN.fullmatch(Path(model).name):
         return model
     run = Path(model) if Path(model).is_dir() else runs_folder(workspace) / model
     if not (run / ADAPTER).is_dir():
